@@ -1,0 +1,35 @@
+"""A measured figure with its 95% interval, or the reason why there is none."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+    @classmethod
+    def undefined(cls, reason: str) -> Estimate:
+        return cls(None, reason=reason)
+
+    @classmethod
+    def exact(cls, value: float) -> Estimate:
+        """A figure counted over every row, so that it has no sampling error."""
+        return cls(float(value), float(value), float(value))
+
+    @classmethod
+    def from_draws(cls, value: float, draws: NDArray[np.float64]) -> Estimate:
+        """The percentile interval of bootstrap draws, widened if need be to hold `value`."""
+        ordered = np.sort(draws[np.isfinite(draws)])
+        if not len(ordered):
+            return cls(float(value))
+        tail = int(0.025 * len(ordered))
+        low, high = ordered[tail], ordered[-1 - tail]
+        return cls(float(value), float(min(low, value)), float(max(high, value)))

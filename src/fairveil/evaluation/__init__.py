@@ -1,0 +1,1 @@
+"""The trial: a release of training people only, judged on the others."""

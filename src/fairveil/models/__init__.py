@@ -1,0 +1,1 @@
+"""Splits and the standard classifiers."""

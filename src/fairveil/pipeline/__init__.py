@@ -1,0 +1,1 @@
+"""The line from a typed table to a released one, in memory."""

@@ -1,0 +1,107 @@
+"""The plan: which columns play which role, and what the release must meet."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import tomli_w
+from pydantic import Field, ValidationError, model_validator
+
+from fairveil.errors import InputError
+from fairveil.plan.base import Section
+from fairveil.plan.input import Input
+from fairveil.plan.messages import explain
+from fairveil.plan.sections import Columns, Fairness, Model, Privacy, Protected, Target
+
+MAX_PLAN_BYTES = 5_000_000
+
+Bounds = Annotated[list[float], Field(min_length=2, max_length=2)]
+
+
+class Plan(Section):
+    """A checked plan. Read one with `Plan.load`, or build one with `Plan.from_dict`."""
+
+    format: Literal[1] = 1
+    input: Input = Input()
+    columns: Columns
+    target: Target | None = None
+    protected: dict[str, Protected] = Field(default_factory=dict)
+    privacy: Privacy | None = None
+    fairness: Fairness | None = None
+    model: Model = Model()
+    limits: dict[str, Bounds] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, (lowest, highest) in self.limits.items():
+            if not lowest <= highest:
+                raise ValueError(f"[limits] {name} should be [lowest, highest], in that order")
+        target = self.target.column if self.target else None
+        if target in (*self.columns.quasi, *self.columns.identifiers):
+            raise ValueError(
+                f"the target {target!r} is released as it is, so it cannot be in quasi or "
+                "identifiers"
+            )
+        if target in self.protected:
+            raise ValueError(f"{target!r} cannot be both the target and a protected column")
+        return self
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a TOML plan. Paths inside it are relative to the file."""
+        path = Path(path)
+        try:
+            if path.stat().st_size > MAX_PLAN_BYTES:
+                raise InputError(f"{path} is over {MAX_PLAN_BYTES:,} bytes, the limit for a plan.")
+            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"The plan {path} is not UTF-8 text. Save it as UTF-8.") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise InputError(f"The plan {path} is not valid TOML: {error}.") from None
+        plan = cls.from_dict(keys)
+        beside = {
+            name: str(path.parent.resolve() / file)
+            for name, file in plan.columns.hierarchies.items()
+        }
+        return plan.changed(columns={"hierarchies": beside}) if beside else plan
+
+    @classmethod
+    def from_dict(cls, keys: dict[str, Any]) -> Self:
+        """Build a plan from the keys that its TOML file would hold."""
+        try:
+            return cls.model_validate(keys)
+        except ValidationError as error:
+            raise InputError(f"In the plan, {explain(error, cls)}") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"format": self.format} | self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_dict())
+
+    def changed(self, **sections: dict[str, Any] | None) -> Self:
+        """A copy with these keys set in their sections; None removes a section.
+
+        A section that is given a `method` starts afresh, as options belong to their method.
+        """
+        keys = self.to_dict()
+        for name, section in sections.items():
+            if section is None:
+                keys.pop(name, None)
+            else:
+                keys[name] = section if "method" in section else keys.get(name, {}) | section
+        return self.from_dict(keys)
+
+
+PlanLike = Plan | dict[str, Any] | str | os.PathLike[str]
+
+
+def as_plan(plan: PlanLike) -> Plan:
+    if isinstance(plan, Plan):
+        return plan
+    return Plan.from_dict(plan) if isinstance(plan, dict) else Plan.load(plan)

@@ -1,0 +1,62 @@
+"""Turns a validation failure into one sentence that names the key and the fix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from fairveil.errors import suggest
+
+NOT_BUILT = {("columns", "person"), ("domains",), ("attacks",), ("safe_harbor",)}
+
+
+def explain(error: ValidationError, root: type[BaseModel]) -> str:
+    problems = error.errors()
+    # A misspelt key also shows as a missing one, and the misspelling is the cause.
+    problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
+    path, keys = _locate(root, problem["loc"])
+    where = f"[{path[0]}] {'.'.join(path[1:])}".strip() if path else "the plan"
+    if path in NOT_BUILT:
+        return f"{where} is not supported by this version of fairveil. Remove it."
+    if problem["type"] == "extra_forbidden":
+        return f"{where} is not a known key. {suggest(path[-1], keys)}"
+    if problem["type"] == "missing":
+        return f"{where} is required."
+    if problem["type"] == "model_type":
+        return f"{where} should be a table of keys, such as {{}}."
+    reasons = dict.fromkeys(
+        p["msg"].removeprefix("Value error, ").replace("Input should", "should")
+        for p in problems
+        if _locate(root, p["loc"])[0] == path
+    )
+    return f"{where}: {', or '.join(reasons)}."
+
+
+def _locate(root: type[BaseModel], loc: tuple[Any, ...]) -> tuple[tuple[str, ...], list[str]]:
+    """The keys that lead to the problem, without pydantic's union tags, and the last one's peers."""
+    path: list[str] = []
+    model: type[BaseModel] | None = root
+    keys: list[str] = []
+    in_mapping = False
+    for part in loc:
+        if in_mapping:
+            in_mapping = False
+        elif model is None:
+            break
+        else:
+            keys = list(model.model_fields)
+            field = model.model_fields.get(part)
+            annotation = field.annotation if field else None
+            in_mapping = getattr(annotation, "__origin__", None) is dict
+            model = next(_models_in(annotation), None)
+        path.append(str(part))
+    return tuple(path), keys
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,1 @@
+"""Results as HTML, a terminal summary and a data card. Nothing here computes a figure."""

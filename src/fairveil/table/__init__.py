@@ -1,0 +1,1 @@
+"""Files, column types, groups, cell notation and hierarchies."""

@@ -1,0 +1,76 @@
+"""What kind of values a typed column holds, and the one way each value is spelled as text."""
+
+from __future__ import annotations
+
+import datetime as dt
+import re
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Kind = Literal["number", "date", "category"]
+
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+ISO_DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]+)?)?)?"
+
+_EPOCH = dt.datetime(1970, 1, 1)
+_DAY = dt.timedelta(days=1)
+
+
+def kind_of(column: pd.Series) -> Kind:
+    if pd.api.types.is_datetime64_any_dtype(column.dtype):
+        return "date"
+    if pd.api.types.is_numeric_dtype(column.dtype) and not pd.api.types.is_bool_dtype(column.dtype):
+        return "number"
+    return "category"
+
+
+def spell(value: Any) -> str:
+    """A value as text: `39` and never `39.0`, ISO dates, and nothing for a missing value."""
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else str(value)
+    if isinstance(value, dt.datetime):
+        return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
+    return str(value)
+
+
+def loose(value: Any) -> str:
+    """The spelling under which a plan's value matches a table's: `1.0` is `1`, ` Male` is `male`."""
+    text = spell(value).strip().casefold()
+    return re.sub(r"\.0+$", "", text) if re.fullmatch(NUMBER, text) else text
+
+
+def position(text: str) -> float | None:
+    """Where a spelled number or date lies on its axis, dates in days; None for other text."""
+    if re.fullmatch(NUMBER, text):
+        return float(text)
+    if re.fullmatch(ISO_DATE, text):
+        try:
+            return (dt.datetime.fromisoformat(text) - _EPOCH) / _DAY
+        except ValueError:
+            return None
+    return None
+
+
+def positions(values: pd.Series | pd.Index) -> NDArray[np.float64]:
+    """`position` for a whole typed column of numbers or dates, with NaN for a missing value."""
+    column = pd.Series(values)
+    if kind_of(column) == "date":
+        column = (column.dt.tz_localize(None).dt.as_unit("us") - _EPOCH) / _DAY
+    return column.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    """Each row's index into the column's distinct spellings, of which missing is one: ``""``."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    spelled = [spell(value) for value in values]
+    if len(set(spelled)) == len(spelled):
+        return codes, spelled
+    merged, spellings = pd.factorize(np.array(spelled, dtype=object))
+    return merged[codes], list(spellings)
