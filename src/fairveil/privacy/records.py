@@ -1,0 +1,68 @@
+"""What the privacy measures return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from fairveil.errors import Check
+
+
+@dataclass(frozen=True)
+class Risk:
+    """Re-identification risk, for an outsider who knows the values of `columns`."""
+
+    columns: tuple[str, ...]
+    classes: int
+    unique_share: float
+    prosecutor_max: float
+    prosecutor_mean: float
+    rows_by_class_size: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Diversity:
+    """What one sensitive column achieves in its worst class.
+
+    `c` is the ratio that the plan's c must exceed, and None where no c would do or none was asked.
+    """
+
+    column: str
+    l: int
+    t: float
+    c: float | None
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What a table achieves, counted from its own cells. `k` is None with no quasi-identifier."""
+
+    passed: bool
+    rows: int
+    counted: str
+    k: int | None
+    l: int | None
+    t: float | None
+    sensitive: list[Diversity]
+    risk: Risk | None
+    risk_with_all_columns: Risk
+    checks: list[Check]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class GroupLoss:
+    """What de-identification cost one group. `ncp` is over the rows that were released."""
+
+    protected: str
+    group: str
+    rows: int
+    ncp: float | None
+    mean_class_size: float | None
+    suppressed_share: float
+
+
+@dataclass(frozen=True)
+class InformationLoss:
+    ncp: float
+    by_column: dict[str, float]
+    by_group: list[GroupLoss]

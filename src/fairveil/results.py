@@ -1,0 +1,110 @@
+"""Frozen records of what each job measured. Their fields are the keys of the JSON reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from fairveil.errors import Check
+from fairveil.estimates import Estimate
+from fairveil.evaluation.records import Trial
+from fairveil.fairness.records import GroupMetrics
+from fairveil.privacy.records import InformationLoss, Risk, Verification
+from fairveil.table.kinds import Kind
+
+Role = Literal["quasi", "sensitive", "keep", "target", "identifier", "unlisted"]
+Treatment = Literal["generalized", "unchanged", "withheld"]
+
+
+@dataclass(frozen=True)
+class ColumnRecord:
+    name: str
+    type: Kind
+    role: Role
+    protected: bool
+    treatment: Treatment
+
+
+@dataclass(frozen=True)
+class Rows:
+    """`suppressed` rows were left out for privacy, and `dropped` ones by resampling."""
+
+    read: int
+    suppressed: int
+    dropped: int
+    released: int
+
+
+@dataclass(frozen=True)
+class Weight:
+    group: str
+    favorable: bool
+    rows: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """`hashes` maps a file's name to its SHA-256. The source is under `source`."""
+
+    created: str
+    seed: int
+    source: str | None
+    versions: dict[str, str]
+    hashes: dict[str, str]
+
+
+@dataclass(frozen=True)
+class ReleaseRecord:
+    """The evidence for one release. What a failed run never reached is None or empty.
+
+    `checks` lists every guarantee and limit. `metrics` holds all that `[limits]` can name, for
+    the table as released. `labels_before` and `labels_after` describe the outcomes in the table
+    itself, the second with its weights.
+    """
+
+    passed: bool
+    checks: list[Check]
+    plan: dict[str, Any]
+    rows: Rows
+    columns: list[ColumnRecord]
+    reading: list[str]
+    provenance: Provenance
+    risk_before: Risk | None
+    notes: list[str] = field(default_factory=list)
+    metrics: dict[str, Estimate] = field(default_factory=dict)
+    verification: Verification | None = None
+    information_loss: InformationLoss | None = None
+    labels_before: GroupMetrics | None = None
+    labels_after: GroupMetrics | None = None
+    weights: list[Weight] = field(default_factory=list)
+    trial: Trial | None = None
+
+
+@dataclass(frozen=True)
+class PublicColumn:
+    """`labels` says what each hierarchy label in the column covers."""
+
+    name: str
+    type: Kind
+    role: Role | Literal["weight"]
+    treatment: Treatment
+    labels: dict[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class PublicRecord:
+    """All that a recipient is told. It holds nothing that is measured on the original table.
+
+    `privacy` and `fairness` are the plan's sections, and `target` its `[target]`.
+    """
+
+    file: str
+    sha256: str
+    rows: int
+    columns: list[PublicColumn]
+    privacy: dict[str, Any]
+    fairness: dict[str, Any]
+    target: dict[str, Any] | None
+    protected: list[str]
+    version: str
