@@ -44,9 +44,9 @@ def trial(table, seed, reweigh):
 def test_a_model_is_unfair_until_rows_are_reweighed(table, seed):
     before, accuracy_before = trial(table, seed, reweigh=False)
     after, accuracy_after = trial(table, seed, reweigh=True)
-    assert 0.35 < before < 0.65
+    assert 0.35 < before < 0.7
     assert 0.8 < after < 1.25
-    assert min(accuracy_before, accuracy_after) > 0.7
+    assert min(accuracy_before, accuracy_after) > 0.65
 
 
 def test_zip_and_insurance_are_proxies_for_ethnicity(table):

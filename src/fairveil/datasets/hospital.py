@@ -63,11 +63,11 @@ _DIAGNOSES = {
     "Kidney disease": (0.08, 0.4, 1.1),
 }
 _INSURERS = ("Private", "Medicare", "Medicaid", "Uninsured")
-# At equal need, the log odds of referral are this much lower for a patient who is not White.
-_DISPARITY = 1.0
+# Of the patients who qualify for referral and are not White, this share is passed over.
+_PASSED_OVER = 0.36
 
 
-def hospital(rows: int = 12_000, seed: int = 0) -> Dataset:
+def hospital(rows: int = 20_000, seed: int = 0) -> Dataset:
     """One row a patient. ZIP code and insurance are proxies for ethnicity.
 
     The default size leaves enough held-out patients to judge the plan's limit on any split.
@@ -82,7 +82,10 @@ def hospital(rows: int = 12_000, seed: int = 0) -> Dataset:
     older = (age - 55) / 17
 
     share, growth, severity = np.array(list(_DIAGNOSES.values())).T
-    diagnosis = _draw(rng, share * np.exp(np.outer(older, growth)))
+    chronic = severity > 0
+    # Minority patients have more chronic illness, so need does not explain their fewer referrals.
+    tilt = np.outer(older, growth) + 0.35 * np.outer(minority, chronic)
+    diagnosis = _draw(rng, share * np.exp(tilt))
     diabetic = diagnosis == list(_DIAGNOSES).index("Diabetes")
     hba1c = np.round(4.4 + rng.gamma(5, np.where(diabetic, 0.7, 0.24)), 1)
     visits = rng.poisson(rng.gamma(3, np.exp(0.3 * severity[diagnosis] + 0.15 * older)))
@@ -94,9 +97,11 @@ def hospital(rows: int = 12_000, seed: int = 0) -> Dataset:
     cover[age >= 65, _INSURERS.index("Medicare")] = 4.0
     insurance = _draw(rng, cover)
 
-    need = severity[diagnosis] + 0.45 * older + 0.3 * (visits - 3) + 0.35 * (hba1c - 6)
-    access = -_DISPARITY * minority - 0.25 * segregated - np.array([0, 0, 0.3, 0.6])[insurance]
-    referred = need + access + 0.6 > rng.logistic(size=rows)
+    burden = severity[diagnosis] + 0.45 * older + 0.3 * (visits - 3) + 0.35 * (hba1c - 6)
+    need = 0.3 + 0.8 * chronic[diagnosis] + 0.7 * burden
+    barriers = 0.25 * segregated + np.array([0, 0, 0.3, 0.6])[insurance]
+    qualifies = need - barriers > rng.logistic(size=rows)
+    referred = qualifies & (rng.random(rows) >= _PASSED_OVER * minority)
 
     serial = pd.Series(np.arange(1, rows + 1)).astype("str").str.zfill(8)
     admitted = np.datetime64("2023-01-01") + rng.integers(731, size=rows).astype("timedelta64[D]")
