@@ -1,0 +1,59 @@
+"""`datapackage.json`: the release, described for programs as a Frictionless data package."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from fairveil.report.report import FORMAT, plain
+from fairveil.results import PublicColumn, PublicRecord
+
+
+def datapackage(public: PublicRecord) -> dict[str, Any]:
+    parquet = public.file.endswith(".parquet")
+    layout: dict[str, Any] = {"format": "parquet", "mediatype": "application/vnd.apache.parquet"}
+    if not parquet:
+        layout = {
+            "format": "csv",
+            "mediatype": "text/csv",
+            "encoding": "utf-8",
+            "dialect": {"csv": {"delimiter": ","}},
+        }
+    resource = {
+        "name": "data",
+        "type": "table",
+        "path": public.file,
+        **layout,
+        "hash": f"sha256:{public.sha256}",
+        "schema": {
+            "fields": [_field(column, parquet) for column in public.columns],
+            "missingValues": [""],
+        },
+    }
+    guarantee = {
+        "format": FORMAT,
+        "version": public.version,
+        "rows": public.rows,
+        "quasi": [column.name for column in public.columns if column.role == "quasi"],
+        "sensitive": [column.name for column in public.columns if column.role == "sensitive"],
+        "privacy": public.privacy,
+        "fairness": public.fairness,
+        "target": public.target,
+        "protected": public.protected,
+    }
+    return plain({"name": "release", "resources": [resource], "fairveil": guarantee})
+
+
+def _field(column: PublicColumn, parquet: bool) -> dict[str, Any]:
+    typed = {"type": "string"}
+    if column.treatment != "generalized" and column.type == "number":
+        typed = {"type": "number"}
+    elif column.treatment != "generalized" and column.type == "date":
+        # A date may carry a time of day, which the default format refuses.
+        typed = {"type": "datetime"} if parquet else {"type": "date", "format": "any"}
+    ours = {
+        "type": column.type,
+        "role": column.role,
+        "treatment": column.treatment,
+        "labels": column.labels,
+    }
+    return {"name": column.name, **typed, "fairveil": ours}

@@ -1,0 +1,102 @@
+"""One record, as JSON, as a page and as a terminal summary."""
+
+from __future__ import annotations
+
+import dataclasses
+import html
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from rich.text import Text
+
+from fairveil.privacy.records import Verification
+from fairveil.report import summaries
+from fairveil.results import ReleaseRecord
+
+FORMAT = 1
+
+
+class _Form(NamedTuple):
+    kind: str
+    template: str
+    summary: Callable[[Any], Text]
+
+
+_FORMS: dict[type, _Form] = {
+    ReleaseRecord: _Form("release", "release.html", summaries.release),
+    Verification: _Form("verify", "verify.html", summaries.verify),
+}
+
+
+class Report(Mapping[str, Any]):
+    """What a job measured. It reads like its JSON form, and shows itself in a notebook."""
+
+    def __init__(self, record: Any) -> None:
+        if type(record) not in _FORMS:
+            raise TypeError(f"There is no report for a {type(record).__name__}.")
+        self.record = record
+
+    @property
+    def _form(self) -> _Form:
+        return _FORMS[type(self.record)]
+
+    def _entries(self) -> dict[str, Any]:
+        return {"format": FORMAT, "kind": self._form.kind} | _fields(self.record)
+
+    def __getitem__(self, key: str) -> Any:
+        return plain(self._entries()[key])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries())
+
+    def __len__(self) -> int:
+        return len(self._entries())
+
+    def to_dict(self) -> dict[str, Any]:
+        """A fresh copy, of JSON's types only. A figure that is not finite becomes None."""
+        return dict(self)
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), indent=2, allow_nan=False)
+
+    def to_html(self) -> str:
+        """A whole page, with no script and no need of a network."""
+        from fairveil.report.page import render
+
+        return render(self._form.template, record=self.record)
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<iframe title="fairveil {self._form.kind} report" sandbox="" '
+            'style="width: 100%; height: 720px; border: 0" '
+            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
+        )
+
+    def __rich__(self) -> Text:
+        return self._form.summary(self.record)
+
+    def __repr__(self) -> str:
+        return self.__rich__().plain
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value` that strict JSON can hold."""
+    if dataclasses.is_dataclass(value):
+        return plain(_fields(value))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, np.generic | np.ndarray):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

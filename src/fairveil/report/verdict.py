@@ -1,0 +1,197 @@
+"""What a release comes to, in words. The page and the terminal summary both say this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fairveil.estimates import Estimate
+from fairveil.fairness.records import GroupMetrics
+from fairveil.privacy.records import Risk, Verification
+from fairveil.report.formats import (
+    Style,
+    count,
+    counted,
+    is_even,
+    percent,
+    ratio,
+)
+from fairveil.report.terms import METRICS
+from fairveil.results import ReleaseRecord
+
+# The metrics whose limit would hold a gap between groups in check.
+_BETWEEN_GROUPS = ("disparate_impact", "_ratio", "_difference")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Literal["passed", "caution", "failed"]
+    title: str
+    findings: list[str]
+    cautions: list[str]
+
+
+@dataclass(frozen=True)
+class Change:
+    label: str
+    before: Estimate | None
+    after: Estimate | None
+    style: Style
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Before and after for risk, fairness or utility. With no changes, `absent` says why."""
+
+    name: str
+    question: str
+    changes: list[Change]
+    absent: str
+
+
+def method_of(section: dict[str, Any] | None) -> str:
+    return str((section or {}).get("method", "none"))
+
+
+def of_release(record: ReleaseRecord) -> Verdict:
+    if not record.passed:
+        failed = sum(not check.passed for check in record.checks)
+        title = f"Not released: {counted(failed, 'check')} failed" if failed else "Not released"
+        return Verdict("failed", title, ["No table was written for sharing."], [])
+    cautions = [*_privacy_cautions(record), *_fairness_cautions(record)]
+    title = "Released: every check passed"
+    if cautions:
+        title = f"Released, with {counted(len(cautions), 'caution')}"
+    return Verdict("caution" if cautions else "passed", title, list(_findings(record)), cautions)
+
+
+def of_verification(record: Verification) -> Verdict:
+    findings = list(_crowd(record))
+    cautions = list(_exposures(record))
+    if not record.passed:
+        failed = sum(not check.passed for check in record.checks)
+        return Verdict("failed", f"Not verified: {counted(failed, 'check')} failed", findings, [])
+    if not record.checks:
+        return Verdict("caution", "Measured only: the plan asks for nothing", findings, cautions)
+    tone: Literal["passed", "caution"] = "caution" if cautions else "passed"
+    return Verdict(tone, "Verified: every check passed", findings, cautions)
+
+
+def topics(record: ReleaseRecord) -> list[Topic]:
+    before, after = record.risk_before, record.verification and record.verification.risk
+    risk = [
+        Change(label, _figure(before, name), _figure(after, name), percent)
+        for name, label in [
+            ("prosecutor_max", "Highest chance of being picked out"),
+            ("unique_share", "Rows that are unique"),
+        ]
+    ]
+    first, last = _ends(record)
+
+    def change(name: str, label: str, old: GroupMetrics | None, new: GroupMetrics | None) -> Change:
+        return Change(label, _metric(old, name), _metric(new, name), METRICS[name].style)
+
+    labels = record.labels_before, record.labels_after
+    fairness = [
+        change("disparate_impact", "Disparate impact of predictions", first, last),
+        change("disparate_impact", "Disparate impact of labels", *labels),
+    ]
+    utility = [
+        change("accuracy", "Accuracy of predictions", first, last),
+        change("balanced_accuracy", "Balanced accuracy", first, last),
+    ]
+    if record.information_loss:
+        lost = Estimate(record.information_loss.ncp)
+        utility.append(Change("Detail lost by generalizing", Estimate(0.0), lost, percent))
+
+    stopped = "the run stopped first" if not record.passed else "no model was trained"
+    no_target = "" if record.plan.get("target") else "the plan names no target"
+    no_groups = "" if record.plan.get("protected") else "the plan names no protected column"
+    return [
+        Topic(name, question, [c for c in changes if c.before or c.after], f"Not measured: {why}.")
+        for name, question, changes, why in [
+            ("Risk", "Can a person be found?", risk, "the plan names no quasi-identifier"),
+            ("Fairness", "Are groups treated alike?", fairness, no_target or no_groups or stopped),
+            ("Utility", "Is it still useful?", utility, no_target or stopped),
+        ]
+    ]
+
+
+def _figure(risk: Risk | None, name: str) -> Estimate | None:
+    return Estimate(getattr(risk, name)) if risk else None
+
+
+def _metric(measured: GroupMetrics | None, name: str) -> Estimate | None:
+    return measured.metrics.get(name) if measured else None
+
+
+def _ends(record: ReleaseRecord) -> tuple[GroupMetrics | None, GroupMetrics | None]:
+    """The model's figures on the original table and on the one released."""
+    stages = record.trial.stages if record.trial else []
+    return (stages[0].measured, stages[-1].measured) if stages else (None, None)
+
+
+def _crowd(found: Verification) -> Iterator[str]:
+    if found.k is not None and found.k > 1:
+        yield (
+            f"Someone who knows a person’s quasi-identifiers finds at least {count(found.k)} "
+            f"{found.counted} that match."
+        )
+
+
+def _findings(record: ReleaseRecord) -> Iterator[str]:
+    rows = record.rows
+    if rows.released == rows.read:
+        yield f"All {counted(rows.read, 'row')} are in the release."
+    else:
+        yield f"The release holds {count(rows.released)} of the {counted(rows.read, 'row')} read."
+    if record.verification:
+        yield from _crowd(record.verification)
+    impact = _metric(_ends(record)[1], "disparate_impact")
+    if impact and impact.value is not None and is_even(impact.value):
+        sure = all(end is None or is_even(end) for end in (impact.low, impact.high))
+        yield (
+            "A model trained on the release favors the groups at rates within four fifths of "
+            f"each other{'' if sure else ', though the margin of error reaches outside that'}."
+        )
+
+
+def _exposures(found: Verification) -> Iterator[str]:
+    if found.k == 1:
+        yield "Some rows are unique on their quasi-identifiers, and so can be picked out."
+    elif found.k is not None and found.l == 1:
+        yield (
+            "Some rows that look alike all share one sensitive value, so an outsider can learn "
+            "it without finding the row. Setting l prevents this."
+        )
+
+
+def _privacy_cautions(record: ReleaseRecord) -> Iterator[str]:
+    if method_of(record.plan.get("privacy")) == "none":
+        yield "No privacy method was applied: people may be recognized in the released columns."
+    elif record.verification:
+        yield from _exposures(record.verification)
+
+
+def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
+    limits = record.plan.get("limits") or {}
+    if not (record.plan.get("target") and record.plan.get("protected")):
+        if not limits:
+            yield "Fairness was not measured, and no limit was set on it or on utility."
+        return
+    if not any(name.endswith(_BETWEEN_GROUPS) for name in limits):
+        yield "No limit was set on fairness, so no gap between groups could stop the release."
+    impact, subject = _metric(_ends(record)[1], "disparate_impact"), "a model’s predictions"
+    if impact is None:
+        yield "No model was trained, so the effect on a recipient’s predictions is unknown."
+        impact, subject = _metric(record.labels_after, "disparate_impact"), "the labels"
+    if impact is None:
+        return
+    if impact.value is None:
+        yield f"The disparate impact of {subject} is undefined, so it could not be judged."
+    elif not is_even(impact.value):
+        yield (
+            f"The disparate impact of {subject} is {ratio(impact.value)}: still outside four "
+            "fifths (0.8 to 1.25)."
+        )
