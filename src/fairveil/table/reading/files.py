@@ -1,0 +1,134 @@
+"""Opens a file or folder, unpacks it, and hands it to the reader of its format."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+import io
+import zipfile
+import zlib
+from pathlib import Path, PurePosixPath
+
+from fairveil.errors import InputError
+from fairveil.plan.input import Input
+from fairveil.table.reading.delimited import read_delimited
+from fairveil.table.reading.frames import read_parquet
+from fairveil.table.reading.raw import Raw
+
+# A packed file may grow to the larger of these.
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_UNPACKED_RATIO = 200
+
+_OTHER_FORMATS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls"], "an Excel"),
+    **dict.fromkeys([".sav", ".zsav", ".por"], "an SPSS"),
+    **dict.fromkeys([".sas7bdat", ".sas7bcat", ".xpt"], "a SAS"),
+    ".ods": "an OpenDocument",
+    ".dta": "a Stata",
+}
+
+
+def read_file(path: Path, settings: Input) -> tuple[Raw, str]:
+    """The table, and the SHA-256 of the bytes that it came from."""
+    try:
+        if path.is_dir():
+            return _read_folder(path)
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file. Save the table to a file first.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the table {path}: {error.strerror}.") from None
+    digest = hashlib.sha256(data).hexdigest()
+    _refuse_other_formats(path.name)
+    data, name, unpacking = _unpacked(data, path.name)
+    _refuse_other_formats(name)
+    if name.lower().endswith(".parquet") or data[:4] == data[-4:] == b"PAR1":
+        raw = read_parquet(data, name)
+    else:
+        raw = read_delimited(data, name, settings)
+    raw.decisions[:0] = unpacking
+    return raw, digest
+
+
+def _refuse_other_formats(name: str) -> None:
+    if kind := _OTHER_FORMATS.get(Path(name).suffix.lower()):
+        raise InputError(
+            f"{name} is {kind} file, which this version of fairveil does not read. "
+            "Save it as CSV or Parquet."
+        )
+
+
+def _read_folder(path: Path) -> tuple[Raw, str]:
+    # pyarrow passes over the same names.
+    parts = sorted(
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(part[0] in "._" for part in file.relative_to(path).parts)
+    )
+    listing = hashlib.sha256()
+    for part in parts:
+        with part.open("rb") as file:
+            if file.read(4) != b"PAR1":
+                parts = []
+                break
+            file.seek(0)
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        listing.update(f"{digest}  {part.relative_to(path).as_posix()}\n".encode())
+    if not parts:
+        raise InputError(f"{path} is a folder, and not one of Parquet files alone. Name one file.")
+    _check_same_columns(parts, path)
+    return read_parquet(path, str(path)), listing.hexdigest()
+
+
+def _check_same_columns(parts: list[Path], folder: Path) -> None:
+    """pyarrow would take the first file's columns and silently drop or blank the others."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        layouts = {frozenset(pq.read_schema(part).names) for part in parts}
+    except pa.ArrowException:
+        raise InputError(f"A Parquet file in {folder} is damaged. Export it again.") from None
+    if len(layouts) > 1:
+        raise InputError(f"The Parquet files in {folder} differ in their columns. Name one file.")
+
+
+def _unpacked(data: bytes, name: str) -> tuple[bytes, str, list[str]]:
+    limit = max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * len(data))
+    stream: io.BufferedIOBase | zipfile.ZipExtFile
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            stream = gzip.GzipFile(fileobj=io.BytesIO(data))
+            inner, packing = name[:-3] if name.lower().endswith(".gz") else name, "gzip"
+        elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            inner, packing = _only_member(archive, name), "zip"
+            stream = archive.open(inner)  # type: ignore[assignment]
+        else:
+            return data, name, []
+        content = io.BytesIO()
+        while content.tell() <= limit and (block := stream.read(2**24)):
+            content.write(block)
+    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
+        raise InputError(
+            f"{name} cannot be unpacked: it is damaged or has a password. Unpack it yourself."
+        ) from None
+    if content.tell() > limit:
+        raise InputError(
+            f"{name} unpacks to over {limit:,} bytes, the limit for its size. Unpack it yourself."
+        )
+    return content.getvalue(), inner, [f"The file was unpacked from {packing}."]
+
+
+def _only_member(archive: zipfile.ZipFile, name: str) -> str:
+    members = [
+        member.filename
+        for member in archive.infolist()
+        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
+    ]
+    if len(members) != 1:
+        raise InputError(
+            f"{name} is an archive of {len(members)} files. Unpack it and name the table, "
+            "or, if it is a workbook, save the sheet as CSV."
+        )
+    return members[0]

@@ -1,0 +1,82 @@
+"""Tables whose columns come with types: DataFrames and Parquet."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fairveil.errors import InputError
+from fairveil.table.kinds import kind_of, spell
+from fairveil.table.reading.numbers import EXACT_BELOW
+from fairveil.table.reading.raw import Raw, check_width, unique_names
+from fairveil.table.reading.text import Text
+
+
+def read_frame(frame: pd.DataFrame) -> Raw:
+    if frame.columns.empty:
+        raise InputError("The table has no columns.")
+    if frame.columns.nlevels > 1:
+        raise InputError("The table has several levels of column names. Join them into one.")
+    check_width(len(frame.columns))
+    raw = Raw({}, [])
+    names = unique_names([spell(name) for name in frame.columns], raw.decisions)
+    for name, (_, column) in zip(names, frame.reset_index(drop=True).items(), strict=True):
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            raw.categories.add(name)
+        elif pd.api.types.infer_dtype(column) != "string":
+            raw.pointed.add(name)
+        try:
+            raw.columns[name] = _column(column)
+        except UnicodeError:
+            raise InputError(f"Column {name!r} holds text that is not valid Unicode.") from None
+        except (TypeError, pa.ArrowNotImplementedError):
+            raise InputError(
+                f"Column {name!r} holds lists or other nested values. Flatten it or remove it."
+            ) from None
+    return raw
+
+
+def _column(column: pd.Series) -> Text | pd.Series:
+    kind = kind_of(column)
+    if kind == "date":
+        dates = column if column.dtype.kind == "M" else pd.to_datetime(column)
+        if isinstance(dates.dtype, pd.ArrowDtype):
+            dates = pa.array(dates).to_pandas(date_as_object=False)
+        return dates.dt.tz_localize(None).dt.as_unit("us")
+    if kind == "number" and column.dtype.kind in "iuf":
+        if column.dtype.kind == "f" and column.dtype.itemsize == 4:
+            # Through its shortest spelling, or 0.1 would become 0.10000000149.
+            column = pa.array(column).cast(pa.string()).cast(pa.float64()).to_pandas()
+        numbers = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        limit = np.inf if column.dtype.kind == "f" else EXACT_BELOW
+        if not (np.abs(numbers) >= limit).any():
+            return pd.Series(numbers)
+    return Text.of(column).stripped()
+
+
+def read_parquet(source: Path | bytes, name: str) -> Raw:
+    import pyarrow.parquet as pq
+
+    try:
+        table = pq.read_table(pa.BufferReader(source) if isinstance(source, bytes) else source)
+        check_width(table.num_columns)
+        # An index that pandas saved without a name is not a column of the table.
+        table = table.drop_columns(
+            [c for c in table.column_names if c.startswith("__index_level_")]
+        )
+        frame = table.to_pandas(
+            ignore_metadata=True,
+            date_as_object=False,
+            types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None,
+        )
+    except (pa.ArrowException, OSError):
+        raise InputError(
+            f"{name} cannot be read as Parquet: it is damaged, or its parts do not agree. "
+            "Export it again."
+        ) from None
+    raw = read_frame(frame)
+    raw.decisions.insert(0, "The format is Parquet.")
+    return raw

@@ -1,0 +1,148 @@
+"""Finds the separator and the header in the first lines of delimited text."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+from fairveil.errors import InputError
+from fairveil.table.reading.dates import DATE_LIKE
+from fairveil.table.reading.raw import check_width
+from fairveil.table.reading.records import Records, is_quoted, unquoted
+
+_SAMPLE_BYTES = 2**20
+_SAMPLE_ROWS = 200
+_SAMPLE_CELLS = 20_000
+_VALUE = re.compile(rf"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?|{DATE_LIKE}")
+_NO_NAME = re.compile(r"(?i)[\W\d]*|#?n/?a|nan|null|none|unknown|missing")
+
+
+@dataclass(frozen=True)
+class Row:
+    start: int
+    end: int
+    written: list[bytes]
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def blank(self) -> bool:
+        return not self.filled and self.written != [b'""'] + [b""] * (len(self.cells) - 1)
+
+
+def find_separator(data: bytes, name: str) -> str:
+    sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
+    bare = re.sub(r'(?<![^,;|\t\r\n ])"(?:[^"]++|"")*+(?:"|\Z)', "x", sample)
+    lines = [line for line in re.split(r"[\r\n]+", bare)[:_SAMPLE_ROWS] if line.strip()]
+    # A separator that splits fewer lines evenly than another is part of the values.
+    even = {}
+    for mark in ",;\t|":
+        counts = Counter(line.count(mark) for line in lines if mark in line)
+        if counts and 2 * counts.total() >= len(lines):
+            even[mark] = max(counts.values())
+    candidates = [mark for mark in even if even[mark] == max(even.values())]
+    if not candidates:
+        return next((mark for mark in ",;\t|" if lines and mark in lines[0]), ",")
+    if len(candidates) == 1:
+        return candidates[0]
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect("\n".join(lines)[:20_000], delimiters=candidates)
+    if dialect is None or dialect.delimiter not in candidates:
+        raise InputError(
+            f"{name} splits evenly at {' and at '.join(map(repr, candidates))}. "
+            'Name its separator under [input], such as separator = ";".'
+        )
+    return str(dialect.delimiter)
+
+
+def first_rows(records: Records) -> list[Row]:
+    """A sample that starts at the first line with anything on it, and has its blank rows."""
+    rows: list[Row] = []
+    cells = 0
+    top = re.match(rb"(?:[ \t,;|]*+[\r\n])*+", records.data)
+    for match in islice(records.scan(top.end() if top else 0), _SAMPLE_ROWS):
+        if not rows:
+            check_width(re.sub(rb'"[^"]*"', b"", match[1]).count(records.separator.encode()) + 1)
+        written = records.fields(match[1])
+        row = Row(match.start(), match.end(), written, [unquoted(f).strip() for f in written])
+        if rows or row.filled:
+            rows.append(row)
+        cells += len(written)
+        if cells > _SAMPLE_CELLS and len(rows) > 10:
+            break
+    return rows
+
+
+def usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row.cells) for row in rows if not row.blank)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def title_rows(rows: list[Row]) -> int:
+    """How many rows stand above the table."""
+    width = usual_width(rows)
+    fullest = max(row.filled for row in rows if len(row.cells) == width)
+    if fullest < 2 or is_marked_header(rows):
+        return 0
+
+    def sparse(row: Row) -> bool:
+        over_index = len(row.cells) == 2 and row.filled == 1 and not row.cells[0]
+        return not over_index and (2 * row.filled <= fullest or len(row.cells) < fullest)
+
+    top = next(index for index, row in enumerate(rows) if not sparse(row))
+    if rows[top + 1 : top + 2] and rows[top + 1].blank and len(rows[top].cells) != width:
+        top = next((i for i in range(top + 1, len(rows)) if not sparse(rows[i])), top)
+    # A line of several cells may be a header that lacks names, so it takes a reason to skip it.
+    if top and not _names_numbers(rows[top:]) and not rows[top - 1].blank:
+        return next((index for index in range(top) if rows[index].filled > 1), top)
+    return top
+
+
+def is_marked_header(rows: list[Row]) -> bool:
+    """Whether every name is in quotes, in a file that otherwise quotes only where it must."""
+    needless = re.compile(rb'"[^,;|"\s][^,;|"\t\r\n]*"')
+    return (
+        all(map(is_quoted, rows[0].written))
+        and len(rows[0].cells) == usual_width(rows)
+        and not any(needless.fullmatch(f) and f.isascii() for r in rows[1:] for f in r.written)
+    )
+
+
+def looks_like_data(rows: list[Row]) -> bool:
+    """Whether the first row is of a piece with those below it."""
+    if is_marked_header(rows) or _names_numbers(rows):
+        return False
+    columns = [(top, below) for top, below in _columns(rows) if top]
+    if any(_VALUE.fullmatch(top) and _mostly_values(below) for top, below in columns):
+        return True
+    return 2 * sum(top in below for top, below in columns) >= len(columns)
+
+
+def _names_numbers(rows: list[Row]) -> bool:
+    """Whether a word stands over a column of numbers or dates, as only a name would."""
+    words = values = 0
+    for top, below in _columns(rows):
+        if below and _mostly_values(below):
+            if _VALUE.fullmatch(top):
+                values += 1
+            elif not _NO_NAME.fullmatch(top) and top not in below:
+                words += 1
+    return words > 0 and words >= values
+
+
+def _columns(rows: list[Row]) -> list[tuple[str, list[str]]]:
+    body = [row.cells for row in rows[1:] if row.cells != rows[0].cells or len(row.cells) == 1]
+    return [
+        (top, [cells[index] for cells in body if index < len(cells) and cells[index]])
+        for index, top in enumerate(rows[0].cells)
+    ]
+
+
+def _mostly_values(cells: list[str]) -> bool:
+    return 2 * sum(_VALUE.fullmatch(cell) is not None for cell in cells) >= len(cells)

@@ -1,0 +1,57 @@
+"""What every format hands over for typing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from fairveil.errors import InputError
+from fairveil.table.reading.text import Text
+
+MAX_COLUMNS = 20_000
+
+
+@dataclass(frozen=True)
+class Raw:
+    """A column is stripped `Text`, or a Series where the source knew it for numbers or dates."""
+
+    columns: dict[str, Text | pd.Series]
+    decisions: list[str]
+    # Where a data row, counted from 0, is found in the source.
+    place: Callable[[int], str] = lambda row: f"row {row + 1:,}"
+    # Columns that the source declares to be categories.
+    categories: set[str] = field(default_factory=set)
+    # Columns in which `1.234` has a decimal point, unless something says otherwise.
+    pointed: set[str] = field(default_factory=set)
+
+
+def check_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Save only the columns that you need."
+        )
+
+
+def unique_names(headers: Sequence[str], decisions: list[str]) -> list[str]:
+    """A name for each column: `column_3` where it has none, `age.1` for the second `age`."""
+    headers = [header.strip() for header in headers]
+    given = set(headers)
+    names: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for number, header in enumerate(headers, start=1):
+        name = stem = header or f"column_{number}"
+        while name in names or (name != header and name in given):
+            repeats[stem] = repeats.get(stem, 0) + 1
+            name = f"{stem}.{repeats[stem]}"
+        if name != header and any(given):
+            fault = "repeats a name" if header else "has no name"
+            decisions.append(f"Column {number} {fault}, and is called {name!r}.")
+        names[name] = None
+    return list(names)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
