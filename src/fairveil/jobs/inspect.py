@@ -1,0 +1,48 @@
+"""A first look at a table: how it reads, who stands out in it, and a plan to start from."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from fairveil.plan import Plan
+from fairveil.privacy.guessing import guess
+from fairveil.privacy.inspection import Inspection
+from fairveil.progress import step
+from fairveil.report.starter_plan import starter_plan
+from fairveil.table.reading import TableLike, load
+
+
+def inspect(table: TableLike, **settings: Any) -> Inspection:
+    """Guess each column's role, and count the rows that are unique on the quasi-identifiers.
+
+    `settings` are the keys of the plan's `[input]` section, and go into the starter plan.
+    """
+    chosen = Plan.from_dict({"columns": {}, "input": settings}).input
+    loaded = load(table, settings=chosen)
+    frame, rows = loaded.frame, len(loaded.frame)
+    columns = []
+    with step("Guessing the columns' roles", frame.shape[1]) as advance:
+        for name, column in frame.items():
+            columns.append(guess(name, column, doubtful=name in loaded.doubts))
+            advance()
+    quasi = [column.name for column in columns if column.role == "quasi"]
+    unique_rows, risk_max, risk_mean = 0, None, None
+    if quasi:
+        with step("Counting unique rows"):
+            sizes = np.bincount(frame.groupby(quasi, dropna=False, sort=False).ngroup())
+        unique_rows = int((sizes == 1).sum())
+        risk_max, risk_mean = 1 / int(sizes.min()), len(sizes) / rows
+    return Inspection(
+        rows=rows,
+        columns=tuple(columns),
+        reading=loaded.decisions,
+        doubts=loaded.doubts,
+        quasi=tuple(quasi),
+        unique_rows=unique_rows,
+        unique_share=unique_rows / max(rows, 1),
+        risk_max=risk_max,
+        risk_mean=risk_mean,
+        plan=starter_plan(columns, rows, loaded.doubts, chosen.model_dump(exclude_none=True)),
+    )

@@ -1,0 +1,119 @@
+"""Writes guessed roles as a commented plan for the steward to correct."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import tomli_w
+
+from fairveil.privacy.inspection import ColumnGuess, Role
+
+K = 10
+
+_LISTS: dict[Role, tuple[str, str]] = {
+    "identifier": ("identifiers", "Never released."),
+    "quasi": ("quasi", "An outsider could know these, so they are generalized."),
+    "sensitive": ("sensitive", "Released as they are. Set l or t below to protect them."),
+    "keep": ("keep", "Released as they are, outside the guarantee."),
+}
+
+
+def starter_plan(
+    columns: Sequence[ColumnGuess],
+    rows: int,
+    doubts: Mapping[str, str],
+    settings: Mapping[str, Any],
+) -> str:
+    """`settings` are those the table was read with; they become the `[input]` section."""
+    header = [
+        "# A starter plan. Every role is a guess from names and values: check each one.",
+        "format = 1",
+    ]
+    blocks = [
+        header,
+        tomli_w.dumps({"input": settings}).split("\n")[:-1] if settings else [],
+        ["[columns]"],
+        *(_role_list(columns, role) for role in _LISTS),
+        _reading(columns),
+        _withheld(columns, doubts),
+        _privacy(columns, rows),
+        _fairness(columns),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+
+
+def _role_list(columns: Sequence[ColumnGuess], role: Role) -> list[str]:
+    key, meaning = _LISTS[role]
+    items = [f"    {_quoted(c.name)},  # {c.reason}" for c in columns if c.role == role]
+    return [f"# {meaning}", *([f"{key} = [", *items, "]"] if items else [f"{key} = []"])]
+
+
+def _reading(columns: Sequence[ColumnGuess]) -> Iterator[str]:
+    if codes := [c.name for c in columns if c.categorical]:
+        yield "# Numbers that look like codes."
+        yield f"categorical = {_array(codes)}"
+    if spellings := dict.fromkeys(p for c in columns for p in c.placeholders):
+        holders = _array(c.name for c in columns if c.placeholders)
+        yield f"# These may stand for a missing value in {holders}."
+        yield "# If they do, uncomment the next line. It applies to every column."
+        yield f"# missing = {_array(spellings)}"
+
+
+def _withheld(columns: Sequence[ColumnGuess], doubts: Mapping[str, str]) -> Iterator[str]:
+    withheld = [c for c in columns if c.role == "withhold"]
+    if withheld:
+        yield "# A column with no role is withheld. To release one, add it to a list above."
+    for column in withheld:
+        yield f"#   {_quoted(column.name)}: {column.reason}"
+        if column.name in doubts:
+            yield f"#       {_printable(doubts[column.name])}"
+
+
+def _privacy(columns: Sequence[ColumnGuess], rows: int) -> Iterator[str]:
+    roles = {c.role for c in columns}
+    if "quasi" not in roles:
+        yield "# No quasi-identifier was found. Name those that an outsider could know in quasi."
+    if rows < K:
+        yield f"# The table has fewer than {K} rows, too few for this k."
+    yield "[privacy]"
+    yield 'method = "mondrian"'
+    yield f"k = {K}  # at least this many rows share each combination of quasi-identifiers"
+    if "sensitive" in roles:
+        yield "# l = 2  # and they have at least this many values of each sensitive column"
+
+
+def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
+    outcomes = [c for c in columns if c.role not in ("identifier", "quasi") and not c.protected]
+    # An outcome tends to have two values and to come last.
+    target = max(reversed(outcomes), key=lambda c: c.distinct == 2, default=None)
+    groups = [c for c in columns if c.protected and c.role != "withhold"]
+    group = min(groups, key=lambda c: c.distinct, default=None)
+    return [
+        "# To measure and mitigate bias, uncomment these and replace each word in capitals.",
+        "# [target]",
+        f"# column = {_quoted(target.name if target else 'OUTCOME')}",
+        '# favorable = ["VALUE"]  # or: at_least = 10',
+        "#",
+        "# [protected]",
+        f'# {_quoted(group.name if group else "GROUP")} = {{ privileged = ["VALUE"] }}',
+        "#",
+        "# [fairness]",
+        '# method = "reweigh"',
+        "#",
+        "# [limits]",
+        "# disparate_impact = [0.8, 1.25]",
+    ]
+
+
+def _array(names: Iterable[str]) -> str:
+    return f"[{', '.join(map(_quoted, names))}]"
+
+
+def _quoted(name: str) -> str:
+    """A TOML string on one line, so that it is as safe in a comment as outside one."""
+    return '"' + _printable(name.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08X}" for c in text)
