@@ -36,7 +36,7 @@ def patients():
 @pytest.mark.parametrize(
     ("role", "names"),
     [
-        ("identifier", "patientID FirstName last_name SSN e-mail homeAddress case_nbr PATIENTID"),
+        ("identifier", "patientID FirstName last_name SSN e-mail homeAddress member_nbr PATIENTID"),
         ("quasi", "AGE zipCode ZIP5 DateOfBirth marital-status state_name ageAtDiagnosis"),
         ("sensitive", "diag_1 primaryDiagnosis religion ICD10 diagnosis_name"),
         ("keep", "visits num_calls testResult"),
