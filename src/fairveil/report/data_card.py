@@ -124,7 +124,7 @@ def _promises(public: PublicRecord) -> Iterator[str]:
     if k is not None:
         yield f"**k = {k}.** Every class has at least {counted(k, 'row')}."
     if l is not None:
-        yield f"**l = {l}.** Every class has at least {counted(l, 'different value')} of {sensitive}."
+        yield f"**l = {l}.** Every class has at least {counted(l, 'distinct value')} of {sensitive}."
     if c is not None:
         yield (
             f"**c = {spell(c)}.** In every class, the commonest of those values has fewer than c "

@@ -79,7 +79,7 @@ def of_verification(record: Verification) -> Verdict:
 
 
 def topics(record: ReleaseRecord) -> list[Topic]:
-    before, after = record.risk_before, record.verification and record.verification.risk
+    before, after = record.risk_before, record.verification.risk if record.verification else None
     risk = [
         Change(label, _figure(before, name), _figure(after, name), percent)
         for name, label in [
@@ -103,7 +103,7 @@ def topics(record: ReleaseRecord) -> list[Topic]:
     ]
     if record.information_loss:
         lost = Estimate(record.information_loss.ncp)
-        utility.append(Change("Detail lost by generalizing", Estimate(0.0), lost, percent))
+        utility.append(Change("Detail lost", Estimate(0.0), lost, percent))
 
     stopped = "the run stopped first" if not record.passed else "no model was trained"
     no_target = "" if record.plan.get("target") else "the plan names no target"

@@ -1,0 +1,165 @@
+"""Small charts as inline SVG: one row to a label, narrow enough to read on a phone."""
+
+from __future__ import annotations
+
+import io
+import math
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+from xml.etree import ElementTree
+
+import matplotlib
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from rich.cells import cell_len, set_cell_size
+
+from fairveil.estimates import Estimate
+from fairveil.report.formats import Style, point, printable
+
+INK, QUIET, RULE = "#1d2b36", "#566571", "#d9dfe3"
+EARLIER, ACCENT, BAND = "#a9b4bd", "#1b6b85", "#e3f1e8"
+
+# Lengths are in points.
+_WIDTH, _FONT, _LETTER, _FIGURE_ROOM = 290, 9.5, 5.6, 46
+_LONGEST_LABEL = 20
+
+_SETTINGS = {"svg.fonttype": "none", "text.parse_math": False, "font.size": _FONT}
+# matplotlib keeps its settings in one global, which is borrowed for a chart and then put back.
+_DRAWING = threading.Lock()
+
+
+def bars(
+    title: str,
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[float | None]],
+    style: Style,
+) -> Markup:
+    """A bar for each label in each series. The last series stands out."""
+    lengths = [value for values in series.values() for value in values if value]
+    thickness, keyed = 0.74 / len(series), len(series) > 1
+    with _axes(labels, row=8 + 12 * len(series), above=20 * keyed) as axes:
+        axes.set_xlim(0, max(lengths, default=1))
+        for number, (name, values) in enumerate(series.items()):
+            color = ACCENT if number == len(series) - 1 else EARLIER
+            places = [row - 0.37 + thickness * (number + 0.5) for row in range(len(labels))]
+            widths = [value or 0 for value in values]
+            axes.barh(places, widths, 0.88 * thickness, color=color, label=name, clip_on=False)
+            for place, width, value in zip(places, widths, values, strict=True):
+                _write(axes, style(value), (width, place), (4, 0), color=QUIET, size=_FONT - 1)
+        axes.axvline(0, color=RULE, linewidth=0.8, clip_on=False)
+        if keyed:
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(series), **_KEY)
+        told = (
+            f"{label}: {', '.join(f'{name} {style(v[row])}'.strip() for name, v in series.items())}"
+            for row, label in enumerate(labels)
+        )
+        return _svg(axes, f"{title}. {'; '.join(told)}.")
+
+
+_KEY: dict[str, Any] = {
+    "frameon": False,
+    "borderaxespad": 0,
+    "handlelength": 0.8,
+    "handletextpad": 0.4,
+    "labelcolor": QUIET,
+}
+
+
+def intervals(
+    title: str,
+    labels: Sequence[str],
+    estimates: Sequence[Estimate | None],
+    style: Style,
+    marks: Sequence[float],
+    band: tuple[float, float] | None = None,
+) -> Markup:
+    """A dot and its interval for each label, on an axis that spans `marks`. The last stands out."""
+    ends = [end for e in estimates if e for end in (e.low, e.value, e.high) if end is not None]
+    ends = [*marks, *filter(math.isfinite, ends)]
+    margin = 0.04 * (max(ends) - min(ends))
+    with _axes(labels, row=22, below=16) as axes:
+        axes.set_xlim(min(ends) - margin, max(ends) + margin)
+        if band:
+            axes.axvspan(*band, color=BAND, linewidth=0, clip_on=False)
+        for mark in marks:
+            axes.axvline(mark, color=RULE, linewidth=0.8, clip_on=False)
+            text = style(mark).replace(".0%", "%")
+            under = (mark, len(labels) - 0.5)
+            _write(axes, text, under, (0, -8), ha="center", color=QUIET, size=_FONT - 1.5)
+        for row, estimate in enumerate(estimates):
+            line: dict[str, Any] = {"color": ACCENT if row == len(labels) - 1 else QUIET}
+            if estimate and estimate.value is not None:
+                if estimate.low is not None and estimate.high is not None:
+                    axes.plot([estimate.low, estimate.high], [row, row], clip_on=False, **line)
+                axes.plot([estimate.value], [row], "o", markersize=5, clip_on=False, **line)
+            right = (axes.get_xlim()[1], row)
+            _write(axes, point(estimate, style), right, (_FIGURE_ROOM - 1, 0), ha="right")
+        told = (f"{label}: {point(e, style)}" for label, e in zip(labels, estimates, strict=True))
+        return _svg(axes, f"{title}. {'; '.join(told)}.")
+
+
+@contextmanager
+def _axes(labels: Sequence[str], row: float, above: float = 0, below: float = 0) -> Iterator[Axes]:
+    """Bare axes on which label i is at height i, top down. Margins are fixed, for speed."""
+    shown = [_shortened(label) for label in labels]
+    left = 10 + _LETTER * max(map(cell_len, shown))
+    height = above + row * len(labels) + below
+    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type, unused-ignore]
+        # The browser draws the text, so it does not matter which letters matplotlib's font has.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(_WIDTH / 72, height / 72))
+        width = _WIDTH - left - _FIGURE_ROOM
+        axes = figure.add_axes(
+            (left / _WIDTH, below / height, width / _WIDTH, row * len(labels) / height)
+        )
+        axes.set_axis_off()
+        axes.set_ylim(len(labels) - 0.5, -0.5)
+        for place, label in enumerate(shown):
+            at_left = axes.get_yaxis_transform()
+            _write(axes, label, (0, place), (-left, 0), xycoords=at_left)
+        yield axes
+
+
+def _shortened(label: str) -> str:
+    text = printable(label)
+    if cell_len(text) <= _LONGEST_LABEL:
+        return text
+    return set_cell_size(text, _LONGEST_LABEL - 1).rstrip() + "…"
+
+
+def _write(
+    axes: Axes, text: str, at: tuple[float, float], shift: tuple[float, float], **look: Any
+) -> None:
+    look = {"color": INK, "va": "center_baseline"} | look
+    axes.annotate(text, at, shift, textcoords="offset points", annotation_clip=False, **look)
+
+
+def _svg(axes: Axes, description: str) -> Markup:
+    """The drawing as an element for a page. It has no ids, so that any number can share one."""
+    assert isinstance(axes.figure, Figure)
+    buffer = io.BytesIO()
+    axes.figure.savefig(buffer, format="svg", transparent=True)
+    drawn = ElementTree.fromstring(buffer.getvalue())
+    svg = ElementTree.Element(
+        "svg", {"viewBox": drawn.attrib["viewBox"], "role": "img", "class": "chart"}
+    )
+    svg.set("aria-label", printable(description))
+    shapes = {f"#{shape.get('id')}": shape for shape in drawn.iterfind(".//{*}defs/{*}path")}
+    for group in drawn.iterfind(".//{*}g"):
+        for part in group:
+            tag = part.tag.rpartition("}")[2]
+            if tag == "use":
+                shape = shapes[part.attrib["{http://www.w3.org/1999/xlink}href"]]
+                moved = f"translate({part.get('x')} {part.get('y')})"
+                ElementTree.SubElement(
+                    svg, "path", d=shape.attrib["d"], style=part.attrib["style"], transform=moved
+                )
+            elif tag in ("path", "text"):
+                ElementTree.SubElement(svg, tag, part.attrib).text = part.text
+    return Markup(ElementTree.tostring(svg, encoding="unicode"))

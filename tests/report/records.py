@@ -1,0 +1,137 @@
+"""Records made by hand, so that reports are tested apart from the jobs that fill them."""
+
+from dataclasses import replace
+
+from fairveil.errors import Check
+from fairveil.estimates import Estimate
+from fairveil.evaluation.records import Stage, Trial
+from fairveil.fairness.records import GroupMetrics, GroupRates
+from fairveil.privacy.records import Diversity, GroupLoss, InformationLoss, Risk, Verification
+from fairveil.report.terms import RATES
+from fairveil.results import ColumnRecord, Provenance, ReleaseRecord, Rows, Weight
+
+HOSTILE = (
+    '<img src=x onerror="alert(1)"></svg></style><script>alert(1)</script>'
+    "[bold]$\\frac{$ `|` \x1b[31m\n\u202e{{ 7 * 7 }}年齢" + "W" * 80
+)
+
+
+def about(value):
+    return Estimate(value, value - 0.03, value + 0.03)
+
+
+def measured(impact, groups, protected, kind="predictions"):
+    between = {"disparate_impact": about(impact), "statistical_parity_difference": about(-0.1)}
+    overall, rates = {}, ["selection_rate"]
+    if kind == "predictions":
+        between["recall_ratio"] = about(0.97)
+        overall, rates = {"accuracy": about(0.81), "balanced_accuracy": about(0.77)}, RATES
+    each = [
+        GroupRates(name, 500 + n, n == 0, False, dict.fromkeys(rates, about(0.4)))
+        for n, name in enumerate(groups)
+    ]
+    return GroupMetrics(kind, 1000, overall | between, {protected: between}, {protected: each})
+
+
+def verification(column="age"):
+    risk = Risk((column,), 310, 0.0, 0.1, 0.062, {"1": 0, "2–4": 0, "5+": 5000})
+    everything = replace(risk, unique_share=0.93, prosecutor_max=1.0)
+    checks = [Check("k", "at least 10", "10", True)]
+    diversity = [Diversity("diagnosis", 3, 0.41, None)]
+    return Verification(True, 5000, "rows", 10, 3, 0.41, diversity, risk, everything, checks, [])
+
+
+def released(column="age", groups=("Northern", "Southern"), impact=0.92):
+    stages = [
+        Stage(name, 0.3, measured(value, groups, column))
+        for name, value in [("original", 0.45), ("deidentified", 0.47), ("mitigated", impact)]
+    ]
+    return ReleaseRecord(
+        passed=True,
+        checks=[Check("k", "at least 10", "10", True)],
+        plan={
+            "privacy": {"method": "mondrian", "k": 10, "l": 3},
+            "fairness": {"method": "reweigh"},
+            "target": {"column": "referred", "favorable": ["yes"]},
+            "protected": {column: {}},
+            "limits": {"disparate_impact": [0.3, float("inf")]},
+        },
+        rows=Rows(5000, 0, 0, 5000),
+        columns=[
+            ColumnRecord("name", "category", "identifier", False, "withheld"),
+            ColumnRecord(column, "number", "quasi", True, "generalized"),
+            ColumnRecord("diagnosis", "category", "sensitive", False, "unchanged"),
+            ColumnRecord("referred", "category", "target", False, "unchanged"),
+            ColumnRecord(f"{column} remarks", "category", "unlisted", False, "withheld"),
+        ],
+        reading=["Read as UTF-8, with commas between cells."],
+        provenance=Provenance(
+            "2026-01-02T03:04:05Z", 7, "in.csv", {"x": "1"}, {"source": "a" * 64}
+        ),
+        risk_before=Risk((column,), 4600, 0.85, 1.0, 0.92, {"1": 4250, "2–4": 700, "5+": 50}),
+        notes=[f"A note on {column}."],
+        verification=verification(column),
+        information_loss=InformationLoss(
+            0.12, {column: 0.12}, [GroupLoss(column, name, 500, 0.1, 14.2, 0.0) for name in groups]
+        ),
+        labels_before=measured(0.55, groups, column, "labels"),
+        labels_after=measured(1.0, groups, column, "labels"),
+        weights=[Weight(name, good, 250, 1.2) for name in groups for good in (True, False)],
+        trial=Trial("logistic", 3500, 750, 750, stages),
+    )
+
+
+_NO_FAIRNESS = {"labels_before": None, "labels_after": None, "weights": [], "trial": None}
+
+
+def privacy_alone():
+    return replace(released(), plan={"privacy": {"method": "mondrian", "k": 10}}, **_NO_FAIRNESS)
+
+
+def fairness_alone():
+    record = released()
+    return replace(
+        record,
+        plan={key: part for key, part in record.plan.items() if key not in ("privacy", "limits")},
+        checks=[],
+        risk_before=None,
+        information_loss=None,
+        verification=replace(verification(), k=None, l=None, t=None, risk=None, sensitive=[]),
+    )
+
+
+def stopped_early():
+    return replace(
+        released(),
+        passed=False,
+        checks=[Check("l", "at least 30", "8 in the whole table", False)],
+        rows=Rows(5000, 0, 0, 0),
+        verification=None,
+        information_loss=None,
+        **_NO_FAIRNESS,
+    )
+
+
+def undefined():
+    record = released()
+    missing = Estimate.undefined("no row of Northern is predicted favorable")
+    record.trial.stages[-1].measured.metrics["disparate_impact"] = missing
+    return record
+
+
+def untrained():
+    return replace(released(), trial=Trial("logistic", 0, 0, 0, [], not_run="too few rows"))
+
+
+EVERY_SHAPE = {
+    "released": released,
+    "privacy alone": privacy_alone,
+    "fairness alone": fairness_alone,
+    "stopped early": stopped_early,
+    "undefined": undefined,
+    "untrained": untrained,
+    "many groups": lambda: released(groups=[f"group {n}" for n in range(400)]),
+    "hostile": lambda: released(HOSTILE, (HOSTILE, "b")),
+    "verify": lambda: verification(HOSTILE),
+    "verify, no quasi-identifier": lambda: fairness_alone().verification,
+}
