@@ -25,7 +25,7 @@ _ROWS_AT_ONCE = 200_000
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write `frame` as CSV or Parquet, by the path's ending. The file appears whole or not at all."""
+    """Write `frame` as CSV or Parquet, by the path's ending. It appears whole or not at all."""
     path = Path(path)
     write = {".csv": _write_csv, ".parquet": _write_parquet}.get(path.suffix.lower())
     if write is None:
@@ -64,6 +64,11 @@ def _plain_array(column: pd.Series) -> pa.Array:
 
 def _write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     columns = [Text.of(column) for _, column in frame.items()]
+    for name, column in zip(frame.columns, columns, strict=True):
+        if "\0" in name or matches(column.values, r".*\x00.*").any():
+            raise InputError(
+                f"Column {name!r} holds a NUL character, which CSV cannot hold. Use Parquet."
+            )
     names = strings(frame.columns)
     # Quotes round every name tell the reader that a line which looks like data is the header.
     like_data = matches(names, r"[^\pL]*[0-9].*|.*[0-9].*[0-9].*[0-9].*").any() or any(

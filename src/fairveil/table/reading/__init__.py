@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from fairveil.table.reading.columns import Typer
 from fairveil.table.reading.files import read_file
 from fairveil.table.reading.frames import read_frame
 
-TableLike = pd.DataFrame | str | os.PathLike[str]
+TableLike: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 
 _NOTATION = r"\*|\[.+\.\..+\]\??|\{.*\}\??"
 
@@ -66,7 +66,7 @@ def load(
         categorical = _headers_of(plan.columns.categorical if plan else (), raw.columns)
         frame = typer.frame(categorical, _headers_of(cells, raw.columns))
     doubts = {column: typer.doubts[column] for column in frame if column in typer.doubts}
-    needed = _headers_of(used or (), raw.columns)
+    needed = _headers_of(() if used is None else used, raw.columns)
     for column, doubt in doubts.items():
         if column in needed:
             raise InputError(doubt)

@@ -150,10 +150,10 @@ class Typer:
             return next(iter(readings.by_convention))
         if self.settings.decimal:
             return self.settings.decimal
-        if len(shown) == 1:
-            return next(iter(shown))
-        if not shown and name in self.raw.pointed and matches(text.values, NUMBER)[differing].all():
-            return "."
+        pointed = name in self.raw.pointed and matches(text.values, NUMBER)[differing].all()
+        evidence = shown | {"."} if pointed else shown
+        if len(evidence) == 1:
+            return next(iter(evidence))
         self._doubt(
             name,
             text,

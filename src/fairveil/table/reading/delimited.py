@@ -41,6 +41,8 @@ def read_delimited(data: bytes, name: str, settings: Input) -> Raw:
 
     word = next(word for word, mark in SEPARATORS.items() if mark == separator)
     decisions = [f"The encoding is {encoding}.", f"The separator is a {word}."]
+    if not settings.encoding and not encoding.lower().startswith("utf"):
+        decisions.insert(1, "That is a guess: if accents look wrong, set encoding under [input].")
     top = records.line(rows[0].start)
     if top > 1:
         decisions.append(f"Skipped {counted(top - 1, 'line')} above the table.")
@@ -94,7 +96,7 @@ def _headers(rows: list[layout.Row]) -> list[str]:
 
 def _names(headers: list[str], columns: list[Text], decisions: list[str]) -> list[str]:
     """Each column's name, or nothing for one that has neither a name nor a value."""
-    kept = [bool(name) or text.filled.any() for name, text in zip(headers, columns, strict=True)]
+    kept = [bool(name or text.filled.any()) for name, text in zip(headers, columns, strict=True)]
     if not all(kept):
         decisions.append(f"Skipped {counted(kept.count(False), 'empty column')} with no name.")
     names = iter(
