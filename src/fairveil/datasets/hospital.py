@@ -64,7 +64,7 @@ _DIAGNOSES = {
 }
 _INSURERS = ("Private", "Medicare", "Medicaid", "Uninsured")
 # Of the patients who qualify for referral and are not White, this share is passed over.
-_PASSED_OVER = 0.36
+_PASSED_OVER = 0.345
 
 
 def hospital(rows: int = 20_000, seed: int = 0) -> Dataset:
@@ -98,7 +98,7 @@ def hospital(rows: int = 20_000, seed: int = 0) -> Dataset:
     insurance = _draw(rng, cover)
 
     burden = severity[diagnosis] + 0.45 * older + 0.3 * (visits - 3) + 0.35 * (hba1c - 6)
-    need = 0.3 + 0.8 * chronic[diagnosis] + 0.7 * burden
+    need = 0.6 + 0.8 * chronic[diagnosis] + 0.75 * burden
     barriers = 0.25 * segregated + np.array([0, 0, 0.3, 0.6])[insurance]
     qualifies = need - barriers > rng.logistic(size=rows)
     referred = qualifies & (rng.random(rows) >= _PASSED_OVER * minority)
