@@ -51,6 +51,7 @@ SAVED_AS = {
     "title": "Patients\n" + CLEAN,
     "padded title": "Patients,,\n,,\n" + CLEAN,
     "title with commas": "Patients, ward 3\nSaved: today, noon, by us, all\n\n" + CLEAN,
+    "totals": CLEAN + "Total,96,\n",
     "header again": CLEAN.replace("NA,", "name,age,zip\nNA,"),
 }
 
@@ -106,6 +107,10 @@ def test_repeated_absent_and_empty_columns(saved):
     assert list(frame) == ["column_1", "a", "a.2", "a.1", "note"]
     assert frame["a.2"].tolist() == [2, 5]
     assert frame["note"].isna().all()
+
+
+def test_a_row_called_total_that_is_no_sum_stays(saved):
+    assert read_table(saved("cover,age\nPart,30\nNone,40\nTotal,50\n"))["age"].sum() == 120
 
 
 def test_quotes(saved):

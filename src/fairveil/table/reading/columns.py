@@ -195,20 +195,22 @@ class Typer:
     def _category(self, name: str, text: Text) -> pd.Series:
         if self.settings.case == "keep":
             return text.to_category()
-        folded = Text.encode(pc.utf8_lower(text.values))
+        # Besides case, this evens out what the eye cannot see: kinds of space, and of accent.
+        lowered = pc.utf8_lower(pc.utf8_normalize(text.values, "NFKD"))
+        folded = Text.encode(pc.replace_substring_regex(lowered, "  +", " "))
         if len(folded.values) < len(text.values):
             # The commonest spelling stands for the others, and the alphabet breaks ties.
             order = np.lexsort((pc.rank(text.values).to_numpy(), -text.counts, folded.codes))
             usual = order[np.unique(folded.codes[order], return_index=True)[1]][folded.codes]
             if self.settings.case == "merge":
                 text = text.respelled(text.values.take(usual))
-                self.decisions.append(f"In column {name!r}, values that differ in case are merged.")
+                self.decisions.append(f"In column {name!r}, spellings of one value are merged.")
             else:
                 self._doubt(
                     name,
                     text,
                     usual != np.arange(len(usual)),
-                    "holds values that differ only in upper and lower case",
+                    "holds values that differ only in case, spacing or the form of a letter",
                     'Under [input], set case = "merge" to make them one, or case = "keep" to '
                     "keep them apart",
                 )

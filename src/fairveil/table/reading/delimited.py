@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from fairveil.plan.input import SEPARATORS, Input
 from fairveil.table.reading import layout
 from fairveil.table.reading.decoding import to_utf8
 from fairveil.table.reading.formulas import unguarded
+from fairveil.table.reading.numbers import parse_numbers
 from fairveil.table.reading.raw import Raw, check_width, counted, unique_names
 from fairveil.table.reading.records import Records, unquoted
 from fairveil.table.reading.text import Mask, Text, strings
@@ -77,6 +78,10 @@ def read_delimited(data: bytes, name: str, settings: Input) -> Raw:
     if not kept.all():
         columns = [text.rows(kept) for text in columns]
 
+    if _ends_in_totals(columns):
+        columns = [text.rows(slice(-1)) for text in columns]
+        decisions.append("Skipped the last row, which holds totals.")
+
     names = _names(headers, columns, decisions)
     named = {name: text for name, text in zip(names, columns, strict=True) if name}
     return Raw(
@@ -103,6 +108,20 @@ def _names(headers: list[str], columns: list[Text], decisions: list[str]) -> lis
         unique_names([h for h, keep in zip(headers, kept, strict=True) if keep], decisions)
     )
     return [next(names) if keep else "" for keep in kept]
+
+
+def _ends_in_totals(columns: list[Text]) -> bool:
+    """Whether the last row says that it holds totals, and has the sum of a column."""
+    if len(columns[0].codes) < 3:
+        return False
+    last = [text.values[text.codes[-1]].as_py() for text in columns]
+    if not re.fullmatch(r"(?i)(grand )?(totals?|sum):?", next(filter(None, last), "")):
+        return False
+    for text, decimal in product(columns, ".,"):
+        numbers = parse_numbers(text.values, decimal)[text.codes]
+        if numbers[-1] and np.isclose(np.nansum(numbers[:-1]), numbers[-1]):
+            return True
+    return False
 
 
 def _rows_equal_to(cells: list[str], columns: list[Text]) -> Mask:
