@@ -6,6 +6,7 @@ from fairveil.errors import Check
 from fairveil.estimates import Estimate
 from fairveil.evaluation.records import Stage, Trial
 from fairveil.fairness.records import GroupMetrics, GroupRates
+from fairveil.privacy.inspection import ColumnGuess, Inspection
 from fairveil.privacy.records import Diversity, GroupLoss, InformationLoss, Risk, Verification
 from fairveil.report.terms import RATES
 from fairveil.results import ColumnRecord, Provenance, ReleaseRecord, Rows, Weight
@@ -123,6 +124,12 @@ def untrained():
     return replace(released(), trial=Trial("logistic", 0, 0, 0, [], not_run="too few rows"))
 
 
+def inspection(column="age"):
+    guess = ColumnGuess(column, "number", 12, 70, "quasi", True, "it is named so", False, ())
+    doubts = {column: f"{column} may be a date."}
+    return Inspection(200, (guess,), ("Read as UTF-8.",), doubts, (column,), 50, 0.25, 1.0, 0.4, "")
+
+
 EVERY_SHAPE = {
     "released": released,
     "privacy alone": privacy_alone,
@@ -134,4 +141,6 @@ EVERY_SHAPE = {
     "hostile": lambda: released(HOSTILE, (HOSTILE, "b")),
     "verify": lambda: verification(HOSTILE),
     "verify, no quasi-identifier": lambda: fairness_alone().verification,
+    "inspect": lambda: inspection(HOSTILE),
+    "inspect, no quasi-identifier": lambda: replace(inspection(), quasi=(), risk_max=None),
 }

@@ -10,7 +10,7 @@ from fairveil.report.formats import counted, listed, printable
 from fairveil.report.terms import ROLES
 from fairveil.report.verdict import method_of
 from fairveil.results import PublicRecord
-from fairveil.table.kinds import position, spell
+from fairveil.table.kinds import NUMBER, spell
 
 _NOTATION = r"""## How to read a cell
 
@@ -124,7 +124,7 @@ def _promises(public: PublicRecord) -> Iterator[str]:
     if k is not None:
         yield f"**k = {k}.** Every class has at least {counted(k, 'row')}."
     if l is not None:
-        yield f"**l = {l}.** Every class has at least {counted(l, 'distinct value')} of {sensitive}."
+        yield f"**l = {l}.** Every class has {l} or more distinct values of {sensitive}."
     if c is not None:
         yield (
             f"**c = {spell(c)}.** In every class, the commonest of those values has fewer than c "
@@ -204,7 +204,8 @@ def _favorable(public: PublicRecord) -> str:
     if not target.get("favorable"):
         return f".astype(float) >= {spell(float(target['at_least']))}"
     values = [spell(value) for value in target["favorable"]]
+    numbers = [float(value) for value in values if re.fullmatch(NUMBER, value)]
     if any(c.name == target["column"] and c.type == "number" for c in public.columns):
-        numbers = [number for value in values if (number := position(value)) is not None]
-        return f".astype(float).isin({numbers!r})"
-    return f".astype(str).isin({values!r})"
+        return f".isin({numbers!r})"
+    # Codes made of digits are text in Parquet, and are read as numbers from CSV.
+    return f".isin({[*values, *numbers]!r})" if numbers else f".astype(str).isin({values!r})"

@@ -6,6 +6,8 @@ from typing import Any
 
 from fairveil.report.report import FORMAT, plain
 from fairveil.results import PublicColumn, PublicRecord
+from fairveil.table.reading.formulas import guarded
+from fairveil.table.reading.text import strings
 
 
 def datapackage(public: PublicRecord) -> dict[str, Any]:
@@ -51,9 +53,12 @@ def _field(column: PublicColumn, parquet: bool) -> dict[str, Any]:
         # A date may carry a time of day, which the default format refuses.
         typed = {"type": "datetime"} if parquet else {"type": "date", "format": "any"}
     ours = {
+        "name": column.name,
         "type": column.type,
         "role": column.role,
         "treatment": column.treatment,
         "labels": column.labels,
     }
-    return {"name": column.name, **typed, "fairveil": ours}
+    # Frictionless matches the header as written, where a name like a formula has its guard.
+    header = column.name if parquet else guarded(strings([column.name]))[0].as_py()
+    return {"name": header, **typed, "fairveil": ours}

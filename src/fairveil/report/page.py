@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import Any
 
@@ -11,7 +12,8 @@ from fairveil.report import charts, formats, terms, verdict
 
 
 def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+    page = _environment().get_template(template).render(context)
+    return re.sub(r"\n\s*\n", "\n", page).lstrip()
 
 
 @cache
@@ -21,8 +23,6 @@ def _environment() -> Environment:
         autoescape=True,
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         finalize=_shown,
     )
     environment.globals.update(charts=charts, formats=formats, terms=terms, verdict=verdict)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rich.text import Text
 
+from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import summaries
 from fairveil.results import ReleaseRecord
@@ -29,6 +30,7 @@ class _Form(NamedTuple):
 _FORMS: dict[type, _Form] = {
     ReleaseRecord: _Form("release", "release.html", summaries.release),
     Verification: _Form("verify", "verify.html", summaries.verify),
+    Inspection: _Form("inspect", "inspect.html", summaries.inspect),
 }
 
 

@@ -8,9 +8,10 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from fairveil.errors import Check
+from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import verdict
-from fairveil.report.formats import count, listed, percent, point, precise, printable
+from fairveil.report.formats import count, counted, listed, percent, point, precise, printable
 from fairveil.results import ReleaseRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
@@ -55,6 +56,24 @@ def verify(record: Verification) -> Text:
             ],
         ),
         *_entry("Note", record.notes),
+    )
+
+
+def inspect(record: Inspection) -> Text:
+    columns = [
+        (c.name, c.type, count(c.missing), c.role + ", protected" * c.protected, c.reason)
+        for c in record.columns
+    ]
+    return _joined(
+        Text.assemble(
+            (f"{counted(record.rows, 'row')}, {counted(len(columns), 'column')}", "bold")
+        ),
+        *_entry("Read", record.reading),
+        Text(),
+        *_table([("Column", "Type", "Missing", "Likely role", "Why"), *columns]),
+        Text(),
+        *_entry("Doubt", record.doubts.values(), _TONES["caution"]),
+        *_entry("Risk", verdict.of_inspection(record).findings),
     )
 
 

@@ -8,12 +8,14 @@ from typing import Any, Literal
 
 from fairveil.estimates import Estimate
 from fairveil.fairness.records import GroupMetrics
+from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Risk, Verification
 from fairveil.report.formats import (
     Style,
     count,
     counted,
     is_even,
+    listed,
     percent,
     ratio,
 )
@@ -22,6 +24,7 @@ from fairveil.results import ReleaseRecord
 
 # The metrics whose limit would hold a gap between groups in check.
 _BETWEEN_GROUPS = ("disparate_impact", "_ratio", "_difference")
+_MOST_NAMES = 8
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,19 @@ def of_verification(record: Verification) -> Verdict:
         return Verdict("caution", "Measured only: the plan asks for nothing", findings, cautions)
     tone: Literal["passed", "caution"] = "caution" if cautions else "passed"
     return Verdict(tone, "Verified: every check passed", findings, cautions)
+
+
+def of_inspection(record: Inspection) -> Verdict:
+    if not record.quasi:
+        unmeasured = "No column looks like a quasi-identifier, so risk was not measured."
+        return Verdict("caution", "Risk was not measured", [unmeasured], [])
+    findings = [
+        f"Unique on {listed(record.quasi, _MOST_NAMES)}: {count(record.unique_rows)} of "
+        f"{counted(record.rows, 'row')} ({percent(record.unique_share)}).",
+        f"The chance of being picked out is {percent(record.risk_max)} at most, and "
+        f"{percent(record.risk_mean)} on average.",
+    ]
+    return Verdict("caution", f"{percent(record.unique_share)} of rows are unique", findings, [])
 
 
 def topics(record: ReleaseRecord) -> list[Topic]:
@@ -133,17 +149,17 @@ def _ends(record: ReleaseRecord) -> tuple[GroupMetrics | None, GroupMetrics | No
 
 
 def _crowd(found: Verification) -> Iterator[str]:
-    if found.k is not None and found.k > 1:
+    if found.risk and found.k is not None and found.k > 1:
         yield (
-            f"Someone who knows a person’s quasi-identifiers finds at least {count(found.k)} "
-            f"{found.counted} that match."
+            f"Someone who knows a person’s {listed(found.risk.columns, _MOST_NAMES)} finds at "
+            f"least {count(found.k)} {found.counted} that match."
         )
 
 
 def _findings(record: ReleaseRecord) -> Iterator[str]:
     rows = record.rows
     if rows.released == rows.read:
-        yield f"All {counted(rows.read, 'row')} are in the release."
+        yield f"The release holds all {counted(rows.read, 'row')}."
     else:
         yield f"The release holds {count(rows.released)} of the {counted(rows.read, 'row')} read."
     if record.verification:
@@ -152,8 +168,9 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
     if impact and impact.value is not None and is_even(impact.value):
         sure = all(end is None or is_even(end) for end in (impact.low, impact.high))
         yield (
-            "A model trained on the release favors the groups at rates within four fifths of "
-            f"each other{'' if sure else ', though the margin of error reaches outside that'}."
+            "A model trained on the release predicts the favorable outcome for each group at "
+            "rates within four fifths of each other"
+            f"{'' if sure else ', though the margin of error reaches outside that'}."
         )
 
 

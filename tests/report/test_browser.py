@@ -1,0 +1,82 @@
+import shutil
+
+import pytest
+from report import records
+
+from fairveil.report import Report
+from fairveil.report.formats import printable
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if not chromium:
+        pytest.skip("put chromium on PATH to test the pages in a browser")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page from a file, and fails the test if it asks for anything else."""
+    page, file = browser.new_page(), tmp_path / "report.html"
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    def opened(markup, width, height=800):
+        file.write_text(markup, encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": height})
+        page.goto(file.as_uri())
+        return page
+
+    yield opened
+    page.close()
+    assert (requests, complaints) == ([file.as_uri()], [])
+
+
+@pytest.mark.parametrize("shape", records.EVERY_SHAPE)
+def test_every_page_is_sound_on_a_phone(show, shape):
+    page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 375)
+    faults = page.evaluate("""() => {
+        const all = selector => [...document.querySelectorAll(selector)];
+        const ids = all('[id]').map(e => e.id);
+        return [
+            ...all('html, .scroll, .topic').filter(e => e.scrollWidth > e.clientWidth),
+            ...all('script, img, [onerror]'),
+            ...all('svg').filter(e => !e.getAttribute('aria-label')),
+            ...all('[id]').filter((e, n) => ids.indexOf(e.id) != n),
+            ...all('a').filter(e => !ids.includes(e.hash.slice(1))),
+        ].map(e => e.outerHTML.slice(0, 120));
+    }""")
+    assert faults == []
+
+
+@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect"])
+def test_hostile_names_stay_text(show, shape):
+    page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 1200)
+    assert printable(records.HOSTILE) in page.inner_text("main")
+
+
+def test_a_chart_shows_dollar_signs_as_they_are(show):
+    page = show(Report(records.released(r"$\frac{$ <b>")).to_html(), 1200)
+    assert r"$\frac{$ <b>" in page.locator("#loss svg text").all_text_contents()
+
+
+def test_the_first_screen_holds_the_verdict_and_all_three_topics(show):
+    page = show(Report(records.released()).to_html(), 1280, 720)
+    assert page.locator(".topic h2").all_inner_texts() == ["Risk", "Fairness", "Utility"]
+    box = page.locator(".topics").bounding_box()
+    assert box["y"] + box["height"] < 720
+
+
+def test_a_notebook_keeps_its_own_styles(show):
+    page = show("<h1>Notebook</h1>" + Report(records.released())._repr_html_(), 1000)
+    assert page.evaluate("getComputedStyle(document.body).maxWidth") == "none"
+    assert page.frame_locator("iframe").locator("h1").inner_text().startswith("Released")

@@ -1,0 +1,141 @@
+import html
+import io
+import json
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+from report import records
+from rich.console import Console
+
+from fairveil.estimates import Estimate
+from fairveil.report import Report, formats
+
+
+def words(record):
+    page = Report(record).to_html().partition("<body>")[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+
+
+def test_json_is_strict_and_matches_the_mapping():
+    odd = {"a": Estimate(np.float32(0.5), np.nan, np.inf), "b": Estimate(np.int64(3))}
+    report = Report(replace(records.released(), metrics=odd, passed=np.True_))
+    loaded = json.loads(report.to_json(), parse_constant=pytest.fail)
+    assert loaded == report.to_dict() == dict(report)
+    assert (loaded["format"], loaded["kind"], loaded["passed"]) == (1, "release", True)
+    assert loaded["metrics"]["a"] == {"value": 0.5, "low": None, "high": None, "reason": None}
+
+
+def test_a_report_cannot_be_changed_and_can_be_pickled():
+    report = Report(records.released())
+    report["plan"]["privacy"]["k"] = 1
+    assert report["plan"]["privacy"]["k"] == 10
+    with pytest.raises(TypeError):
+        report["passed"] = False
+    assert pickle.loads(pickle.dumps(report)) == report
+
+
+def test_each_record_has_its_kind():
+    assert Report(records.verification())["kind"] == "verify"
+    assert Report(records.inspection())["kind"] == "inspect"
+    with pytest.raises(TypeError, match="no report for a dict"):
+        Report({})
+
+
+def test_the_summary_gives_before_and_after_but_no_group():
+    summary = str(Report(records.released()))
+    assert summary.startswith("Released: every check passed")
+    for part in ["100% → 10.0%", "0.45 → 0.92", "age remarks (named nowhere in the plan)"]:
+        assert part in summary
+    assert "Northern" not in summary + str(Report(records.undefined()))
+
+
+def test_the_inspection_summary_gives_roles_doubts_and_uniqueness():
+    summary = str(Report(records.inspection()))
+    assert re.search("age +number +12 +quasi, protected +it is named so", summary)
+    for part in ["Read as UTF-8.", "age may be a date.", "50 of 200 rows (25.0%)"]:
+        assert part in summary
+
+
+@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect"])
+def test_names_stay_text_in_a_terminal(shape):
+    record = records.EVERY_SHAPE[shape]()
+    if shape == "verify":
+        record = replace(record, notes=[records.HOSTILE])
+    console = Console(file=io.StringIO(), width=1000)
+    console.print(Report(record))
+    shown = console.file.getvalue()
+    assert r"[bold]$\frac{$ `|` \x1b[31m\n\u202e" in shown
+    assert "\x1b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("record", "said"),
+    [
+        (records.released(impact=0.7999), "is 0.7999: still outside four fifths"),
+        (records.released(impact=1.4), "is 1.40: still outside four fifths"),
+        (records.fairness_alone(), "No privacy method was applied"),
+        (records.fairness_alone(), "No limit was set on fairness"),
+        (records.privacy_alone(), "Fairness was not measured"),
+        (records.undefined(), "is undefined, so it could not be judged"),
+        (records.untrained(), "No model was trained"),
+        (records.stopped_early(), "8 in the whole table"),
+        (replace(records.released(), verification=replace(records.verification(), k=1)), "unique"),
+        (replace(records.released(), verification=replace(records.verification(), l=1)), "share"),
+    ],
+)
+def test_the_verdict_owns_up(record, said):
+    for text in (str(Report(record)).partition("\nRows")[0], words(record).partition(" Risk ")[0]):
+        assert said in text
+        assert "every check passed" not in text
+
+
+def test_an_interval_that_crosses_four_fifths_is_mentioned():
+    assert "margin of error" in words(records.released(impact=0.81))
+    assert "margin of error" not in words(records.released(impact=0.92))
+
+
+def test_the_page_gives_reasons_and_says_what_it_left_out():
+    assert "no row of Northern is predicted favorable" in words(records.undefined())
+    assert "too few rows" in words(records.untrained())
+    assert "93.0% of rows are unique" in words(records.released())
+    assert "The plan sets no l" in words(records.privacy_alone())
+    assert "Shown: 30 of 400, the largest groups" in words(records.EVERY_SHAPE["many groups"]())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", records.EVERY_SHAPE)
+def test_no_page_overclaims_or_shows_a_gap(shape):
+    text = words(records.EVERY_SHAPE[shape]())
+    assert not re.search(r"complian|anonym|\bNone\b|\bnan\b", text)
+
+
+def test_charts_neither_follow_nor_change_the_users_settings():
+    page = Report(records.released()).to_html()
+    with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "lines.linewidth": 9}):
+        before = matplotlib.rcParams.copy()
+        assert Report(records.released()).to_html() == page
+        assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+def test_a_notebook_gets_the_page_inside_a_frame():
+    report = Report(records.verification())
+    frame = re.fullmatch(r'<iframe [^>]*srcdoc="([^"<]*)"></iframe>', report._repr_html_())
+    assert html.unescape(frame[1]) == report.to_html()
+
+
+def test_drawing_libraries_wait_until_a_page_is_asked_for():
+    code = "import sys, fairveil.report; sys.exit(bool({'jinja2', 'matplotlib'} & {*sys.modules}))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_rounding_never_hides_a_person_or_a_limit():
+    shares = [formats.percent(share) for share in (0, 1e-6, 0.1234, 0.99999, 1, None)]
+    assert shares == ["0%", "<0.1%", "12.3%", ">99.9%", "100%", "–"]
+    assert [formats.ratio(r) for r in (0.8, 0.7996, 1.2504)] == ["0.80", "0.7996", "1.2504"]
+    assert [formats.decimal(n) for n in (-0.001, -0.5)] == ["0.00", "−0.50"]
