@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from rich.text import Text
 
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import summaries
+from fairveil.report.terminal import Summary
 from fairveil.results import ReleaseRecord
 
 FORMAT = 1
@@ -24,7 +24,7 @@ FORMAT = 1
 class _Form(NamedTuple):
     kind: str
     template: str
-    summary: Callable[[Any], Text]
+    summary: Callable[[Any], Summary]
 
 
 _FORMS: dict[type, _Form] = {
@@ -78,11 +78,11 @@ class Report(Mapping[str, Any]):
             f'srcdoc="{html.escape(self.to_html())}"></iframe>'
         )
 
-    def __rich__(self) -> Text:
+    def __rich__(self) -> Summary:
         return self._form.summary(self.record)
 
     def __repr__(self) -> str:
-        return self.__rich__().plain
+        return str(self.__rich__())
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich.cells import cell_len
-from rich.text import Text
+from collections.abc import Iterator, Sequence
 
 from fairveil.errors import Check
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import verdict
-from fairveil.report.formats import count, counted, listed, percent, point, precise, printable
+from fairveil.report.formats import count, counted, listed, percent, point, precise
+from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.results import ReleaseRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
 
 
-def release(record: ReleaseRecord) -> Text:
+def release(record: ReleaseRecord) -> Summary:
     rows = record.rows
     fates = [("suppressed", rows.suppressed), ("dropped", rows.dropped)]
     tally = [f"{count(rows.read)} read", *(f"{count(n)} {fate}" for fate, n in fates if n)]
@@ -29,24 +27,24 @@ def release(record: ReleaseRecord) -> Text:
     held = [listed(named, _MOST_NAMES)] if named else []
     if unlisted:
         held.append(f"{listed(unlisted, _MOST_NAMES)} (named nowhere in the plan)")
-    return _joined(
+    return Summary(
         *_verdict(verdict.of_release(record), record.checks),
-        *_entry("Rows", [", ".join(tally)]),
+        *entry("Rows", [", ".join(tally)]),
         *_changes(verdict.topics(record)),
-        *_entry("Withheld", held),
-        *_entry("Note", record.notes),
+        *entry("Withheld", held),
+        *entry("Note", record.notes),
     )
 
 
-def verify(record: Verification) -> Text:
+def verify(record: Verification) -> Summary:
     achieved = [] if record.k is None else [f"k = {count(record.k)}, counting {record.counted}"]
     achieved += [f"l = {one.l}, t = {precise(one.t)} for {one.column}" for one in record.sensitive]
     risks = [("quasi-identifiers", record.risk), ("all columns", record.risk_with_all_columns)]
-    return _joined(
+    return Summary(
         *_verdict(verdict.of_verification(record), record.checks),
-        *_entry("Rows", [count(record.rows)]),
-        *_entry("Achieved", achieved),
-        *_entry(
+        *entry("Rows", [count(record.rows)]),
+        *entry("Achieved", achieved),
+        *entry(
             "Risk",
             [
                 f"on {known}: highest {percent(risk.prosecutor_max)}, mean "
@@ -55,57 +53,39 @@ def verify(record: Verification) -> Text:
                 if risk
             ],
         ),
-        *_entry("Note", record.notes),
+        *entry("Note", record.notes),
     )
 
 
-def inspect(record: Inspection) -> Text:
+def inspect(record: Inspection) -> Summary:
     columns = [
         (c.name, c.type, count(c.missing), c.role + ", protected" * c.protected, c.reason)
         for c in record.columns
     ]
-    return _joined(
-        Text.assemble(
-            (f"{counted(record.rows, 'row')}, {counted(len(columns), 'column')}", "bold")
+    return Summary(
+        Line(
+            f"{counted(record.rows, 'row')}, {counted(len(columns), 'column')}", lead_style="bold"
         ),
-        *_entry("Read", record.reading),
-        Text(),
-        *_table([("Column", "Type", "Missing", "Likely role", "Why"), *columns]),
-        Text(),
-        *_entry("Doubt", record.doubts.values(), _TONES["caution"]),
-        *_entry("Risk", verdict.of_inspection(record).findings),
+        *entry("Read", record.reading),
+        Line(),
+        *table([("Column", "Type", "Missing", "Likely role", "Why"), *columns]),
+        Line(),
+        *entry("Doubt", record.doubts.values(), _TONES["caution"]),
+        *entry("Risk", verdict.of_inspection(record).findings),
     )
 
 
-def _joined(*lines: Text) -> Text:
-    return Text("\n").join(lines)
+def _verdict(said: verdict.Verdict, checks: Sequence[Check]) -> Iterator[Line]:
+    yield Line(said.title, lead_style=_TONES[said.tone])
+    yield from entry("Failed", [str(c) for c in checks if not c.passed], _TONES["failed"])
+    yield from entry("Caution", said.cautions, _TONES["caution"])
 
 
-def _entry(label: str, lines: Iterable[str], style: str = "bold") -> Iterator[Text]:
-    for number, line in enumerate(lines):
-        yield Text.assemble((f"{'' if number else label:10}", style), printable(line))
-
-
-def _verdict(said: verdict.Verdict, checks: Sequence[Check]) -> Iterator[Text]:
-    yield Text.assemble((said.title, _TONES[said.tone]))
-    yield from _entry("Failed", [str(c) for c in checks if not c.passed], _TONES["failed"])
-    yield from _entry("Caution", said.cautions, _TONES["caution"])
-
-
-def _changes(topics: Sequence[verdict.Topic]) -> Iterator[Text]:
+def _changes(topics: Sequence[verdict.Topic]) -> Iterator[Line]:
     width = max((len(change.label) for topic in topics for change in topic.changes), default=0)
     for topic in topics:
         lines = [
             f"{c.label:{width}}  {point(c.before, c.style):>6} → {point(c.after, c.style)}"
             for c in topic.changes
         ]
-        yield from _entry(topic.name, lines or [topic.absent])
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[Text]:
-    """Aligned columns under a bold first row."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(28, max(map(cell_len, column))) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        padded = (cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True))
-        yield Text.assemble(("  ".join(padded).rstrip(), "" if number else "bold"))
+        yield from entry(topic.name, lines or [topic.absent])
