@@ -49,6 +49,13 @@ class Plan(Section):
             raise ValueError(f"{target!r} cannot be both the target and a protected column")
         return self
 
+    @property
+    def released(self) -> list[str]:
+        """The columns that a release holds."""
+        columns = self.columns
+        target = [self.target.column] if self.target else []
+        return list(dict.fromkeys([*columns.quasi, *columns.sensitive, *columns.keep, *target]))
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a TOML plan. Paths inside it are relative to the file."""

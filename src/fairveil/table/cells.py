@@ -12,6 +12,7 @@ import pandas as pd
 from fairveil.table.kinds import ISO_DATE, NUMBER, distinct, kind_of, position
 
 ANYTHING = "*"
+WEIGHT = "weight"
 
 # What each hierarchy label of one column covers.
 Labels = Mapping[str, Sequence[str]]

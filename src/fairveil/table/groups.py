@@ -29,12 +29,14 @@ class Groups:
     """Each row's group, for one protected column or an intersection of several.
 
     `known` is False for the rows whose value is missing or spans groups. They are counted
-    and weighted as a group, but never compared with one.
+    and weighted as a group, but never compared with one. `names` are for people, and depend on
+    the values that occur; `keys` name a group alike in every table.
     """
 
     columns: tuple[str, ...]
     codes: NDArray[np.intp]
     names: tuple[str, ...]
+    keys: tuple[str, ...]
     known: NDArray[np.bool_]
     privileged: int | None = None
 
@@ -67,11 +69,13 @@ def groups_of(column: pd.Series, rule: Protected, labels: Labels | None = None) 
     rows, texts = distinct(column)
     cells = [parse(text, labels) for text in texts]
     privileged = None
+    keys = {}
     if rule.privileged is None and rule.at_least is None:
         found = [cell.values[0] if cell.exact and cell.values else None for cell in cells]
     else:
         sides = [_side(cell, rule) for cell in cells]
         privileged, other = _side_names(rule, cells, sides)
+        keys = {privileged: "privileged", other: "unprivileged"}
         found = [None if side is None else privileged if side else other for side in sides]
     names = sorted({name for name in found if name is not None}, key=_natural)
     if len(names) > MAX_GROUPS:
@@ -90,6 +94,7 @@ def groups_of(column: pd.Series, rule: Protected, labels: Labels | None = None) 
         columns=(str(column.name),),
         codes=compact[rows],
         names=tuple(every[code] for code in used),
+        keys=tuple(keys.get(every[code], every[code]) for code in used),
         known=used < len(names),
         privileged=None if privileged is None else code_of.get(privileged),
     )
@@ -139,6 +144,7 @@ def intersect(parts: Sequence[Groups]) -> Groups:
         columns=tuple(name for part in parts for name in part.columns),
         codes=codes,
         names=tuple(" × ".join(part.names[part.codes[row]] for part in parts) for row in example),
+        keys=tuple(" × ".join(part.keys[part.codes[row]] for part in parts) for row in example),
         known=np.all([part.known[part.codes[example]] for part in parts], axis=0),
     )
 

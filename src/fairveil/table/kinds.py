@@ -34,7 +34,7 @@ def spell(value: Any) -> str:
     if pd.isna(value):
         return ""
     if isinstance(value, float | np.floating):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else str(value)
+        return str(int(value)) if value.is_integer() and abs(float(value)) < 1e15 else str(value)
     if isinstance(value, dt.datetime):
         return value.replace(tzinfo=None).isoformat().removesuffix("T00:00:00")
     return str(value)

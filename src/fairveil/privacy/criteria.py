@@ -1,0 +1,162 @@
+"""k-anonymity, l-diversity and t-closeness as the methods test them while they work.
+
+The verifier checks the same criteria with code of its own, and shares none of this.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.errors import Check, GuaranteeError, InputError
+from fairveil.plan import Plan
+from fairveil.privacy.compiled import compiled
+from fairveil.table.domain import Domain
+from fairveil.table.groups import column_of
+
+Ints = NDArray[np.int32]
+Floats = NDArray[np.float64]
+
+# Stay a rounding error inside t, so that any other arithmetic agrees that t holds.
+_MARGIN = 1e-10
+
+
+class Criteria(NamedTuple):
+    """Sensitive column s has the values `starts[s]` to `starts[s + 1]` of the per-value arrays."""
+
+    k: int
+    l: int
+    c: float
+    t: float
+    values: Ints
+    starts: Ints
+    ordered: NDArray[np.bool_]
+    share: Floats
+    below: Floats
+    below_sums: Floats
+
+
+def criteria_for(
+    table: pd.DataFrame,
+    sensitive: Sequence[str],
+    k: int,
+    l: int | None,
+    c: float | None,
+    t: float | None,
+) -> Criteria:
+    """Raises GuaranteeError where even the whole table, as one class, falls short."""
+    asked = {"k": k, "l": l, "c": c, "t": t}
+    plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in asked.items()}
+    Plan.from_dict({"columns": {}, "privacy": {"method": "any", **plain}})
+    if (l is not None or t is not None) and not sensitive:
+        raise InputError("l and t protect sensitive columns, and none is named. Name one.")
+    guarded = sensitive if l is not None or t is not None else ()
+    domains = [Domain(column_of(table, name)) for name in guarded]
+    starts = np.cumsum([0, *(domain.size for domain in domains)]).astype(np.int32)
+    values = np.empty((len(guarded), len(table)), dtype=np.int32)
+    share, below, below_sums = (np.zeros(starts[-1]) for _ in range(3))
+    checks = [Check("k", f"at least {k}", f"only {len(table)} rows in all", len(table) >= k)]
+    for s, (name, domain) in enumerate(zip(guarded, domains, strict=True)):
+        codes = domain.codes(table[name])
+        counts = np.bincount(codes, minlength=domain.size)
+        checks += _whole_table_checks(name, counts, l, c)
+        values[s] = codes + starts[s]
+        own = slice(starts[s], starts[s + 1])
+        share[own] = counts / max(len(table), 1)
+        below[own] = counts.cumsum() / max(len(table), 1)
+        below_sums[own] = below[own].cumsum()
+    if not all(check.passed for check in checks):
+        raise GuaranteeError(checks)
+    return Criteria(
+        k=int(k),
+        l=int(l or 1),
+        c=float(c or np.inf),
+        t=np.inf if t is None else max(t - _MARGIN, 1e-13),
+        values=values,
+        starts=starts,
+        ordered=np.array([domain.ordered for domain in domains], dtype=bool),
+        share=share,
+        below=below,
+        below_sums=below_sums,
+    )
+
+
+def _whole_table_checks(
+    name: str, counts: NDArray[np.intp], l: int | None, c: float | None
+) -> list[Check]:
+    if l is None:
+        return []
+    if len(counts) < l:
+        found = f"only {len(counts)} distinct values in the whole table"
+        return [Check(f"l of {name}", f"at least {l}", found, False)]
+    if c is None:
+        return []
+    falling = np.sort(counts)[::-1]
+    tail = falling[l - 1 :].sum()
+    found = f"that the whole table needs c above {falling[0] / tail:.4g}"
+    return [Check(f"c of {name}", f"c = {c:g}", found, bool(falling[0] < c * tail))]
+
+
+@compiled
+def tally_space(criteria: Criteria) -> Ints:
+    """Working space for `satisfies`, which leaves it as it found it."""
+    return np.zeros((2, criteria.starts[-1]), dtype=np.int32)
+
+
+@compiled
+def satisfies(criteria: Criteria, rows: Ints, space: Ints) -> bool:
+    """Whether `rows` may be published as one class."""
+    if len(rows) < criteria.k:
+        return False
+    tally, present = space[0], space[1]
+    for s in range(len(criteria.ordered)):
+        found = 0
+        for row in rows:
+            value = criteria.values[s, row]
+            if tally[value] == 0:
+                present[found] = value
+                found += 1
+            tally[value] += 1
+        seen = present[:found]
+        passed = found >= criteria.l
+        if passed and criteria.c < np.inf:
+            rising = np.sort(tally[seen])
+            passed = rising[-1] < criteria.c * rising[: found - criteria.l + 1].sum()
+        if passed and criteria.t < np.inf:
+            passed = _distance(criteria, s, seen, tally, len(rows)) <= criteria.t
+        for value in seen:
+            tally[value] = 0
+        if not passed:
+            return False
+    return True
+
+
+@compiled
+def _distance(criteria: Criteria, s: int, seen: Ints, tally: Ints, total: int) -> float:
+    """The earth mover's distance, in time that depends on the class and not on the domain."""
+    distance = 0.0
+    if not criteria.ordered[s]:
+        for value in seen:
+            distance += max(tally[value] / total - criteria.share[value], 0.0)
+        return distance
+    start, end = criteria.starts[s], criteria.starts[s + 1]
+    below, sums = criteria.below, criteria.below_sums
+    seen = np.sort(seen)
+    low, passed = start, 0
+    for index in range(len(seen) + 1):
+        # From `low` to `high` the class's distribution function is flat, and the table's
+        # crosses it once.
+        high = seen[index] if index < len(seen) else end
+        level = passed / total
+        cross = low + np.searchsorted(below[low:high], level)
+        to_low = sums[low - 1] if low > start else 0.0
+        to_cross = sums[cross - 1] if cross > start else 0.0
+        to_high = sums[high - 1] if high > start else 0.0
+        distance += level * (2 * cross - low - high) + to_high + to_low - 2 * to_cross
+        if index < len(seen):
+            low, passed = high, passed + tally[high]
+    return distance / max(end - start - 1, 1)

@@ -1,0 +1,62 @@
+"""The verifier's count of l, c and t, over all classes at once."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.privacy.records import Diversity
+from fairveil.table.kinds import kind_of
+
+Indexes = NDArray[np.intp]
+
+
+def diversity_of(classes: Indexes, column: pd.Series, recursive_l: int | None) -> Diversity:
+    """Missing is a value. Among numbers or dates it comes after the largest."""
+    ordered = kind_of(column) != "category"
+    values, domain = pd.factorize(column, sort=ordered)
+    values = np.where(values < 0, len(domain), values)
+    overall = np.bincount(values)
+    pairs, counts = np.unique(classes * len(overall) + values, return_counts=True)
+    owner, value = np.divmod(pairs, len(overall))
+    distance = _ordered_distance if ordered else _variational_distance
+    return Diversity(
+        column=str(column.name),
+        l=int(np.bincount(owner).min()),
+        t=round(float(distance(owner, value, counts, overall).max()), 12),
+        c=None if recursive_l is None else _least_c(owner, counts, recursive_l),
+    )
+
+
+def _least_c(owner: Indexes, counts: Indexes, l: int) -> float | None:
+    """The largest ratio of a class's commonest value to its values from the l-th on."""
+    falling = counts[np.lexsort((-counts, owner))]
+    rank = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    tails = np.bincount(owner, falling * (rank >= l - 1))
+    return float((falling[rank == 0] / tails).max()) if tails.all() else None
+
+
+def _variational_distance(
+    owner: Indexes, value: Indexes, counts: Indexes, overall: Indexes
+) -> NDArray[np.float64]:
+    inside = counts / np.bincount(owner, counts)[owner]
+    shared = np.bincount(owner, np.minimum(inside, overall[value] / overall.sum()))
+    return 1 - shared.astype(np.float64)
+
+
+def _ordered_distance(
+    owner: Indexes, value: Indexes, counts: Indexes, overall: Indexes
+) -> NDArray[np.float64]:
+    """The mean gap between two distribution functions, summed one flat stretch at a time."""
+    whole = overall.cumsum() / overall.sum()
+    area = np.append(0, overall.cumsum().cumsum()) / overall.sum()
+    sizes = np.bincount(owner, counts)
+    level = (counts.cumsum() - (sizes.cumsum() - sizes)[owner]) / sizes[owner]
+    is_last = np.append(owner[1:] != owner[:-1], True)
+    until = np.where(is_last, len(overall), np.roll(value, -1))
+    turn = np.searchsorted(whole, level).clip(value, until)
+    above = level * (turn - value) - (area[turn] - area[value])
+    beneath = (area[until] - area[turn]) - level * (until - turn)
+    before_first = area[value[np.roll(is_last, 1)]]
+    return (np.bincount(owner, above + beneath) + before_first) / max(len(overall) - 1, 1)

@@ -1,0 +1,140 @@
+"""Mondrian (LeFevre, DeWitt and Ramakrishnan, 2006), choosing each cut by the loss it leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from fairveil.privacy.base import Deidentifier
+from fairveil.privacy.criteria import Ints, criteria_for
+from fairveil.privacy.mondrian.dimensions import Dimension, TreeDimension, space_of
+from fairveil.privacy.mondrian.partition import Partition
+from fairveil.table.cells import ANYTHING, as_cells, cell_column
+from fairveil.table.coverage import Coverage
+from fairveil.table.domain import Domain
+from fairveil.table.groups import ProtectedLike, as_rules, column_of, groups_of
+from fairveil.table.hierarchy import HierarchyLike
+
+
+class Mondrian(Deidentifier):
+    """Generalize quasi-identifiers to ranges and sets, so that every class meets k, l and t.
+
+    Parameters
+    ----------
+    k : the fewest rows in a class.
+    quasi : the columns to generalize; by default all but the sensitive ones.
+    sensitive : the columns that l and t protect.
+    l, c : distinct l-diversity, or recursive (c, l)-diversity where c is given.
+    t : the greatest earth mover's distance between a class and the whole table.
+    hierarchies : for a column, a file in ARX's layout or its rows.
+    protected : columns whose groups are cut apart first, where they are quasi-identifiers.
+    """
+
+    def __init__(
+        self,
+        k: int,
+        quasi: Sequence[str] | None = None,
+        *,
+        sensitive: Sequence[str] | None = None,
+        l: int | None = None,
+        c: float | None = None,
+        t: float | None = None,
+        hierarchies: Mapping[str, HierarchyLike] | None = None,
+        protected: ProtectedLike | None = None,
+    ) -> None:
+        self.k = k
+        self.quasi = quasi
+        self.sensitive = sensitive
+        self.l = l
+        self.c = c
+        self.t = t
+        self.hierarchies = hierarchies
+        self.protected = protected
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        classes = self._fit(X)
+        return self._generalize(X, classes)
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Give new rows the cells of the class they fall in, and `*` where that would be untrue.
+
+        The guarantee is about the fitted rows. It does not cover these.
+        """
+        check_is_fitted(self)
+        table = self._generalize(X, self.partition_.locate(self._encode(X)))
+        for name, dimension in self.dimensions_.items():
+            coverage = Coverage(table[name], Domain(X[name]), dimension.labels)
+            index, texts = table[name].cat.codes.to_numpy(), list(table[name].cat.categories)
+            index = np.where(coverage.true_of(X[name]), index, len(texts))
+            cells = cell_column(index, [*texts, ANYTHING, ""], X[name])
+            table[name] = cells.cat.remove_unused_categories()
+        return table
+
+    def _fit(self, table: pd.DataFrame) -> NDArray[np.intp]:
+        self._begin_fit(table)
+        quasi, sensitive = self._roles(table)
+        hierarchies = self._hierarchies(self.hierarchies, quasi)
+        criteria = criteria_for(table, sensitive, self.k, self.l, self.c, self.t)
+        # Cutting on a column that is withheld or sensitive would spell it out in the ranges.
+        rules = {name: rule for name, rule in as_rules(self.protected).items() if name in quasi}
+        self.dimensions_ = {
+            name: TreeDimension(table[name], hierarchies[name], rules.get(name))
+            if name in hierarchies
+            else Dimension(table[name])
+            for name in quasi
+        }
+        codes = self._encode(table)
+        groups = {
+            name: groups_of(as_cells(table[name]), rule).codes for name, rule in rules.items()
+        }
+        self.partition_ = partition = Partition(
+            space_of(list(self.dimensions_.values()), codes),
+            criteria,
+            {quasi.index(name): members for name, members in groups.items()},
+        )
+        self.cells_ = {
+            name: dimension.cells(column[partition.order], partition.starts)
+            for (name, dimension), column in zip(self.dimensions_.items(), codes, strict=True)
+        }
+        self._note_merges(groups)
+        classes = partition.classes()
+        del partition.order
+        return classes
+
+    def _note_merges(self, groups: Mapping[str, NDArray[np.intp]]) -> None:
+        order, starts = self.partition_.order, self.partition_.starts
+        for name, members in groups.items():
+            ordered = members[order]
+            mixed = np.minimum.reduceat(ordered, starts) != np.maximum.reduceat(ordered, starts)
+            if mixed.any():
+                rows = np.diff(starts, append=len(order))[mixed].sum()
+                self.notes_.append(
+                    f"Some groups of {name!r} could not meet the guarantee alone, so {rows:,} "
+                    "rows are in classes that merge groups."
+                )
+        if len(starts) == 1:
+            self.notes_.append(
+                "No cut met the guarantee, so all rows are one class and the quasi-identifiers "
+                "tell a recipient nothing. A lower k or l, or a higher t, would keep more."
+            )
+
+    def _encode(self, table: pd.DataFrame) -> Ints:
+        codes = np.empty((len(self.dimensions_), len(table)), dtype=np.int32)
+        for row, (name, dimension) in zip(codes, self.dimensions_.items(), strict=True):
+            row[:] = dimension.encode(column_of(table, name))
+        return codes
+
+    def _generalize(self, table: pd.DataFrame, classes: NDArray[np.intp]) -> pd.DataFrame:
+        table = table.copy(deep=False)
+        for name, (index, texts) in self.cells_.items():
+            table[name] = cell_column(index[classes], texts, table[name])
+        return table

@@ -1,0 +1,139 @@
+"""Checks a table against a plan from its cells alone. It shares no grouping with the methods."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.errors import Check, InputError
+from fairveil.plan import Plan
+from fairveil.plan.sections import Privacy
+from fairveil.privacy.diversity import diversity_of
+from fairveil.privacy.records import Diversity, Verification
+from fairveil.privacy.risk import classes_of, risk_of, table_risk
+from fairveil.table.cells import WEIGHT, Labels
+from fairveil.table.coverage import Coverage
+from fairveil.table.domain import Domain
+from fairveil.table.kinds import kind_of, loose
+
+_ROUNDING = 1e-11
+
+
+def verify_table(
+    table: pd.DataFrame, plan: Plan, *, weighted: bool, against_source: Sequence[Check] = ()
+) -> Verification:
+    """`weighted` says that the column `weight` holds weights, and is not one of the source's."""
+    if not len(table):
+        raise InputError("The table has no rows, so there is nothing to verify.")
+    quasi, asked = plan.columns.quasi, plan.privacy or Privacy(method="none")
+    classes = classes_of(table, quasi)
+    k = int(np.bincount(classes).min())
+    sensitive = [
+        diversity_of(classes, table[name], asked.l if asked.c is not None else None)
+        for name in plan.columns.sensitive
+    ]
+    checks = []
+    if asked.k is not None:
+        checks.append(Check("k", f"at least {asked.k}", str(k), k >= asked.k))
+    for found in sensitive:
+        checks += _diversity_checks(found, asked)
+    own = [name for name in table.columns if not (weighted and name == WEIGHT)]
+    checks.append(_withheld_check(own, plan))
+    if weighted:
+        checks.append(_weight_check(table, plan))
+    checks += against_source
+    return Verification(
+        passed=all(check.passed for check in checks),
+        rows=len(table),
+        counted="rows",
+        k=k if quasi else None,
+        l=min((found.l for found in sensitive), default=None),
+        t=max((found.t for found in sensitive), default=None),
+        sensitive=sensitive,
+        risk=risk_of(classes, quasi) if quasi else None,
+        risk_with_all_columns=table_risk(table, own),
+        checks=checks,
+        notes=_notes(own, plan, bool(against_source)),
+    )
+
+
+def _diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
+    checks, name = [], found.column
+    if asked.l is not None:
+        checks.append(
+            Check(f"l of {name}", f"at least {asked.l}", str(found.l), found.l >= asked.l)
+        )
+    if asked.c is not None:
+        ratio = "a class with too few values" if found.c is None else f"{found.c:.4g}"
+        passed = found.c is not None and found.c < asked.c
+        checks.append(Check(f"c of {name}", f"a ratio under {asked.c:g}", ratio, passed))
+    if asked.t is not None:
+        passed = found.t <= asked.t + _ROUNDING
+        checks.append(Check(f"t of {name}", f"at most {asked.t:g}", f"{found.t:.4g}", passed))
+    return checks
+
+
+def _withheld_check(columns: Sequence[str], plan: Plan) -> Check:
+    withheld = {loose(name) for name in plan.columns.identifiers}
+    present = [name for name in columns if loose(name) in withheld and name not in plan.released]
+    found = ", ".join(map(repr, present)) or "none"
+    return Check("identifiers", "none in the file", found, not present)
+
+
+def _weight_check(table: pd.DataFrame, plan: Plan) -> Check:
+    """Rows that look alike in group and outcome must weigh alike, or the weight tells on them."""
+    shown = [name for name in plan.protected if name in table.columns]
+    if not plan.protected:
+        shown = plan.columns.quasi
+    visible = [*shown, *([plan.target.column] if plan.target else [])]
+    visible = [name for name in visible if name in table.columns]
+    looks, weighs = (classes_of(table, names).max() for names in (visible, [*visible, WEIGHT]))
+    passed = bool(looks == weighs)
+    found = "one each" if passed else "weights that differ, and so reveal more than the cells do"
+    return Check("weights", "one for each released group and outcome", found, passed)
+
+
+def source_checks(
+    table: pd.DataFrame,
+    original: pd.DataFrame,
+    source_rows: NDArray[np.intp],
+    labels: Mapping[str, Labels],
+) -> list[Check]:
+    """Each released row stands for a source row of its own, and each cell is true of that row."""
+    copies = len(source_rows) - np.count_nonzero(np.bincount(source_rows))
+    untrue = {}
+    for name, column in table.items():
+        truth = original[name].take(source_rows)
+        if kind_of(column) == kind_of(truth) != "category":
+            ours, theirs = column.array, truth.array
+            if (pd.Series(ours == theirs).fillna(False) | (ours.isna() & theirs.isna())).all():
+                continue
+        coverage = Coverage(column, Domain(original[name]), labels.get(name))
+        if wrong := len(truth) - coverage.true_of(truth).sum():
+            untrue[name] = wrong
+    found = ", ".join(f"{count:,} untrue in {name!r}" for name, count in untrue.items())
+    return [
+        Check("source rows", "each used once at most", f"{copies or 'no'} copies", not copies),
+        Check("cells", "each true of its person", found or "all true", not untrue),
+    ]
+
+
+def _notes(columns: Sequence[str], plan: Plan, with_source: bool) -> list[str]:
+    notes = []
+    named = {*plan.released, *plan.columns.identifiers}
+    if unlisted := [name for name in columns if name not in named]:
+        notes.append(
+            f"The plan does not release {', '.join(map(repr, unlisted))}, yet the file has "
+            f"{'it' if len(unlisted) == 1 else 'them'}. No guarantee covers such columns."
+        )
+    if plan.privacy is None or plan.privacy.k is None:
+        notes.append("The plan asks for no k, so the figures were measured and not judged.")
+    if not with_source:
+        notes.append(
+            "Without the original table and the key, k counts rows and not people, and whether "
+            "the cells are true is not checked."
+        )
+    return notes

@@ -1,0 +1,182 @@
+"""Released cells as numbers that a model can train on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from fairveil.errors import InputError
+from fairveil.table.cells import Cell, Labels, parse
+from fairveil.table.estimator import TableEstimator
+from fairveil.table.groups import MISSING, column_of
+from fairveil.table.kinds import Kind, distinct, kind_of, loose, positions
+from fairveil.table.package import Package
+
+Floats = NDArray[np.float64]
+
+OTHER = "(other)"
+
+
+class CellEncoder(TableEstimator):
+    """Turn a release, or exact rows with the same columns, into a DataFrame of floats.
+
+    A range becomes its midpoint and a date its days since 1970. A set is multi-hot (Chester,
+    2021). A number that can be missing gets the median, and a column that says so.
+
+    Parameters
+    ----------
+    package : the release's `datapackage.json`. It gives `types` and `labels`, and has the
+        target and the weight left out. Without it, types are inferred from the cells.
+    types : `number`, `date` or `category` for a column.
+    labels : for a column, the values under each hierarchy label.
+    sets : `share` scales a set's ones to sum to 1; `multi_hot` leaves them as they are.
+    max_categories : the rarer categories of a column share one output.
+    """
+
+    def __init__(
+        self,
+        package: str | os.PathLike[str] | None = None,
+        *,
+        types: Mapping[str, Kind] | None = None,
+        labels: Mapping[str, Labels] | None = None,
+        sets: Literal["share", "multi_hot"] = "share",
+        max_categories: int = 100,
+    ) -> None:
+        self.package = package
+        self.types = types
+        self.labels = labels
+        self.sets = sets
+        self.max_categories = max_categories
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self._begin_fit(X)
+        if self.sets not in ("share", "multi_hot"):
+            raise InputError("sets should be 'share' or 'multi_hot'.")
+        package = Package.read(self.package) if self.package else Package("", {}, {}, {})
+        types, labels = (
+            package.types | dict(self.types or {}),
+            package.labels | dict(self.labels or {}),
+        )
+        self.encoders_: dict[str, _Numbers | _Categories] = {}
+        for name, column in X.items():
+            if package.roles.get(name) in ("target", "weight"):
+                continue
+            own = labels.get(name)
+            if (types.get(name) or _infer(column, own)) == "category":
+                self.encoders_[name] = _Categories(column, own, self.sets, self.max_categories)
+            else:
+                self.encoders_[name] = _Numbers(column, own)
+        return self
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        check_is_fitted(self)
+        parts = [encoder.encode(column_of(X, name)) for name, encoder in self.encoders_.items()]
+        values = np.hstack([np.empty((len(X), 0)), *parts])
+        return pd.DataFrame(values, X.index, self.get_feature_names_out(), copy=False)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        seen: Counter[str] = Counter()
+        names = []
+        for encoder in self.encoders_.values():
+            for name in encoder.names:
+                seen[name] += 1
+                names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+        return np.array(names, dtype=object)
+
+
+def _infer(column: pd.Series, labels: Labels | None) -> Kind:
+    """Text is numbers if it all reads so, but for sets and leading zeros, which mark codes."""
+    if kind_of(column) != "category":
+        return kind_of(column)
+    for text in distinct(column)[1]:
+        cell = parse(text, labels)
+        is_code = any(re.match(r"0[0-9]", value) for value in cell.values)
+        if text.startswith("{") or is_code or (cell.values and cell.bounds() is None):
+            return "category"
+    return "number"
+
+
+class _Numbers:
+    def __init__(self, column: pd.Series, labels: Labels | None) -> None:
+        self.labels = labels
+        middles, missing = self._read(column)
+        known = middles[~np.isnan(middles)]
+        self.fill = float(np.median(known)) if len(known) else 0.0
+        self.missing_share = float(np.nansum(missing) / max(len(missing), 1))
+        self.names = [str(column.name)] + [f"{column.name}={MISSING}"] * (self.missing_share > 0)
+
+    def encode(self, column: pd.Series) -> Floats:
+        middles, missing = self._read(column)
+        parts = (
+            np.nan_to_num(middles, nan=self.fill),
+            np.nan_to_num(missing, nan=self.missing_share),
+        )
+        return np.column_stack(parts[: len(self.names)])
+
+    def _read(self, column: pd.Series) -> tuple[Floats, Floats]:
+        """Each row's midpoint, and how far it is missing. NaN where the cell does not say."""
+        if kind_of(column) != "category":
+            places = positions(column)
+            return np.where(np.isfinite(places), places, np.nan), np.isnan(places).astype(float)
+        rows, texts = distinct(column)
+        middles, missing = np.full((2, len(texts)), np.nan)
+        for index, text in enumerate(texts):
+            cell = parse(text, self.labels)
+            if bounds := cell.bounds():
+                middles[index], missing[index] = sum(bounds) / 2, cell.missing / 2
+            elif cell.values:
+                raise InputError(
+                    f"{column.name!r} holds numbers or dates, and row "
+                    f"{np.argmax(rows == index) + 1} is neither. For hierarchy labels, pass the "
+                    "release's datapackage.json."
+                )
+            elif not cell.anything:
+                missing[index] = 1
+        return middles[rows], missing[rows]
+
+
+class _Categories:
+    def __init__(self, column: pd.Series, labels: Labels | None, sets: str, limit: int) -> None:
+        self.labels, self.scaled = labels, sets == "share"
+        rows, texts = distinct(column)
+        mass: dict[str, float] = {}
+        spelling = {}
+        for text, count in zip(texts, np.bincount(rows), strict=True):
+            members = self._members(parse(text, labels))
+            for member in members:
+                key = loose(member)
+                spelling[key] = member
+                mass[key] = mass.get(key, 0) + count / len(members)
+        common = sorted(sorted(mass, key=lambda key: (-round(mass[key], 6), key))[:limit])
+        self.place = {key: index for index, key in enumerate(common)}
+        self.pooled = len(mass) > limit
+        shown = [spelling[key] or MISSING for key in common] + [OTHER] * self.pooled
+        self.names = [f"{column.name}={value}" for value in shown]
+
+    @staticmethod
+    def _members(cell: Cell) -> list[str]:
+        span = [f"{cell.span[0]:g}..{cell.span[1]:g}"] if cell.span else []
+        return [] if cell.anything else [*cell.values, *span, *[""] * cell.missing]
+
+    def encode(self, column: pd.Series) -> Floats:
+        rows, texts = distinct(column)
+        # The last place takes unknown values. It is an output only if rare ones were pooled.
+        table = np.zeros((len(texts), len(self.place) + 1))
+        for row, text in zip(table, texts, strict=True):
+            cell = parse(text, self.labels)
+            if cell.anything:
+                row[: len(self.names)] = 1
+            for member in self._members(cell):
+                row[self.place.get(loose(member), -1)] += 1
+        if self.scaled:
+            table /= table.sum(axis=1, keepdims=True).clip(1)
+        return table[:, : len(self.names)].clip(max=1)[rows]
