@@ -1,0 +1,91 @@
+"""The classifiers that stand in for a recipient's model, and the choice of a threshold."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, clone
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import has_fit_parameter
+
+from fairveil.errors import InputError
+
+Floats = NDArray[np.float64]
+
+THRESHOLDS = np.arange(1, 100) / 100
+
+
+def classifier(choice: str | BaseEstimator, seed: int) -> BaseEstimator:
+    """A fresh classifier: one that a plan can name, or a copy of the caller's own."""
+    seed %= 2**32
+    if isinstance(choice, str):
+        return {
+            "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
+            "naive_bayes": GaussianNB(),
+            "boosting": HistGradientBoostingClassifier(random_state=seed),
+            "forest": RandomForestClassifier(min_samples_leaf=5, random_state=seed),
+        }[choice]
+    model = clone(choice)
+    unseeded = [
+        name
+        for name, value in model.get_params().items()
+        if name.rpartition("__")[2] == "random_state" and value is None
+    ]
+    return model.set_params(**dict.fromkeys(unseeded, seed))
+
+
+def fit(model: BaseEstimator, X: Any, y: Any, weights: Floats | None = None) -> BaseEstimator:
+    options = {}
+    if weights is not None:
+        prefix, last = "", model
+        while isinstance(last, Pipeline):
+            prefix, last = f"{prefix}{last.steps[-1][0]}__", last.steps[-1][1]
+        if not has_fit_parameter(last, "sample_weight"):
+            raise InputError(
+                f"{type(last).__name__} takes no sample weights. Choose a classifier that does, "
+                'or the fairness method "resample".'
+            )
+        options[f"{prefix}sample_weight"] = weights
+    with warnings.catch_warnings():
+        # A model that stopped early is still judged on what it does.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return model.fit(X, y, **options)
+
+
+def scores(model: BaseEstimator, X: Any) -> Floats:
+    """How likely the favorable outcome is. A margin is squashed, so that 0 becomes 0.5."""
+    if hasattr(model, "predict_proba"):
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.nan_to_num(model.predict_proba(X)[:, 1], nan=0.5)
+    if hasattr(model, "decision_function"):
+        return (1 + np.tanh(model.decision_function(X) / 2)) / 2
+    return np.asarray(model.predict(X), dtype=np.float64)
+
+
+def counts_by_threshold(
+    predicted: Floats, outcomes: NDArray[np.integer], groups: NDArray[np.intp], size: int
+) -> Floats:
+    """Confusion counts at each of `THRESHOLDS`, as (threshold, group, outcome, decision)."""
+    steps = len(THRESHOLDS) + 1
+    cleared = np.searchsorted(THRESHOLDS, predicted, side="right")
+    cells = (cleared * size + groups) * 2 + outcomes
+    below = np.bincount(cells, minlength=steps * size * 2).reshape(steps, size, 2).cumsum(axis=0)
+    return np.stack([below[:-1], below[-1] - below[:-1]], axis=-1).astype(np.float64)
+
+
+def balanced_threshold(predicted: Floats, outcomes: NDArray[np.integer]) -> float:
+    """The threshold with the best balanced accuracy; of equals, the one nearest to 0.5."""
+    counts = counts_by_threshold(predicted, outcomes, np.zeros(len(outcomes), np.intp), 1)[:, 0]
+    recalls = counts[:, [0, 1], [0, 1]] / counts.sum(axis=2).clip(1)
+    best = THRESHOLDS[
+        np.isclose(recalls.sum(axis=1), recalls.sum(axis=1).max(), rtol=0, atol=1e-12)
+    ]
+    return float(best[np.abs(best - 0.5).argmin()])

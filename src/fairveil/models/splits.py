@@ -1,0 +1,28 @@
+"""Training, validation and test rows."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+
+# 70, 15 and 15 in a hundred, spread so that a short run has close to those shares too.
+_DEAL = np.array([0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 2, 0])
+
+
+class Split(NamedTuple):
+    training: Rows
+    validation: Rows
+    test: Rows
+
+
+def split(strata: NDArray[np.integer], seed: int, at_most: int | None = None) -> Split:
+    """Deal the rows of each stratum in random order; with `at_most`, a random sample of them."""
+    rng = np.random.default_rng(seed)
+    rows = rng.permutation(len(strata))[:at_most]
+    rows = rows[np.argsort(strata[rows], kind="stable")]
+    hands = np.resize(np.roll(_DEAL, rng.integers(len(_DEAL))), len(rows))
+    return Split(*(np.sort(rows[hands == hand]) for hand in range(3)))
