@@ -1,1 +1,45 @@
-"""fairveil"""
+"""De-identify a table about people, mitigate its bias, and hand it over with the evidence."""
+
+from typing import TYPE_CHECKING
+
+from fairveil.errors import FairveilError, GuaranteeError, InputError
+from fairveil.lazy import exports
+
+if TYPE_CHECKING:
+    from fairveil.jobs.dataset import dataset
+    from fairveil.jobs.demo import demo
+    from fairveil.jobs.inspect import inspect
+    from fairveil.jobs.release import release
+    from fairveil.jobs.verify import verify
+    from fairveil.plan import Plan
+    from fairveil.table.encoding import CellEncoder
+    from fairveil.table.reading import read_table
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CellEncoder",
+    "FairveilError",
+    "GuaranteeError",
+    "InputError",
+    "Plan",
+    "dataset",
+    "demo",
+    "inspect",
+    "read_table",
+    "release",
+    "verify",
+]
+
+_JOBS = ("dataset", "demo", "inspect", "release", "verify")
+
+__getattr__ = exports(
+    __name__,
+    {job: f"jobs.{job}" for job in _JOBS}
+    | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
+    | {"privacy": "privacy", "fairness": "fairness"},
+)
+
+
+def __dir__() -> list[str]:
+    return __all__

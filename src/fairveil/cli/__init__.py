@@ -1,1 +1,75 @@
-"""The command line."""
+"""The command line: arguments in, exit code out."""
+
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import fairveil
+from fairveil.cli import publishing
+from fairveil.cli.terminal import say
+from fairveil.errors import GuaranteeError, InputError
+
+app = typer.Typer(
+    name="fairveil",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    publishing.demo,
+    publishing.inspect,
+    publishing.release,
+    publishing.verify,
+    publishing.dataset,
+):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"fairveil {fairveil.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """De-identify a table about people, mitigate its bias, and hand it over with the evidence."""
+
+
+def main() -> None:
+    # As an exception, a termination unwinds through the code that removes unfinished output.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    debugging = bool(os.environ.get("FAIRVEIL_DEBUG"))
+    if not debugging:
+        # Other libraries' warnings and errors may quote the values that they were given.
+        warnings.simplefilter("ignore")
+    try:
+        app()
+    except GuaranteeError as error:
+        _stop(1, f"Not met. {error}.")
+    except InputError as error:
+        _stop(2, f"Error: {error}")
+    except MemoryError:
+        _stop(2, "Error: there is not enough memory for this table. Nothing was written.")
+    except Exception as error:
+        if debugging:
+            raise
+        _stop(
+            3,
+            f"fairveil failed with an unexpected {type(error).__name__}; this is a bug. Set "
+            "FAIRVEIL_DEBUG=1 for the traceback, which may show values from the table.",
+        )
+
+
+def _stop(code: int, message: str) -> None:
+    say(message)
+    sys.exit(code)

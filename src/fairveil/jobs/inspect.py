@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from fairveil.plan import Plan
 from fairveil.privacy.guessing import guess
 from fairveil.privacy.inspection import Inspection
+from fairveil.privacy.risk import table_risk
 from fairveil.progress import step
+from fairveil.report import Report
 from fairveil.report.starter_plan import starter_plan
 from fairveil.table.reading import TableLike, load
 
 
-def inspect(table: TableLike, **settings: Any) -> Inspection:
+def inspect(table: TableLike, **settings: Any) -> Report:
     """Guess each column's role, and count the rows that are unique on the quasi-identifiers.
 
     `settings` are the keys of the plan's `[input]` section, and go into the starter plan.
@@ -31,10 +31,10 @@ def inspect(table: TableLike, **settings: Any) -> Inspection:
     unique_rows, risk_max, risk_mean = 0, None, None
     if quasi:
         with step("Counting unique rows"):
-            sizes = np.bincount(frame.groupby(quasi, dropna=False, sort=False).ngroup())
-        unique_rows = int((sizes == 1).sum())
-        risk_max, risk_mean = 1 / int(sizes.min()), len(sizes) / rows
-    return Inspection(
+            risk = table_risk(frame, quasi)
+        unique_rows = risk.rows_by_class_size["1"]
+        risk_max, risk_mean = risk.prosecutor_max, risk.prosecutor_mean
+    found = Inspection(
         rows=rows,
         columns=tuple(columns),
         reading=loaded.decisions,
@@ -46,3 +46,4 @@ def inspect(table: TableLike, **settings: Any) -> Inspection:
         risk_mean=risk_mean,
         plan=starter_plan(columns, rows, loaded.doubts, chosen.model_dump(exclude_none=True)),
     )
+    return Report(found)

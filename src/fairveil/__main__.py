@@ -1,0 +1,3 @@
+from fairveil.cli import main
+
+main()

@@ -1,0 +1,115 @@
+"""The commands that lead to a release: demo, dataset, inspect, release and verify."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import fairveil
+from fairveil.cli.options import File, Force, Json, Key, Out, PlanFile, Seed, Table
+from fairveil.cli.terminal import progress_bars, say, show
+from fairveil.errors import GuaranteeError
+
+
+class Format(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+
+
+def demo(
+    out: Out = Path("fairveil-demo"), seed: Seed = None, force: Force = False, as_json: Json = False
+) -> None:
+    """Release a generated hospital table. Needs no file and no network."""
+    with progress_bars():
+        result = fairveil.demo(out, seed=seed, force=force)
+    show(result.report, as_json)
+    _point_to(out)
+
+
+def dataset(
+    name: Annotated[str, Argument(help="Such as adult.", show_default=False)],
+    out: Out,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a public benchmark table and its plan."""
+    from fairveil.jobs.dataset import file_names
+
+    with progress_bars():
+        found = fairveil.dataset(name, out, force=force)
+    table, plan = (str(out / file) for file in file_names(found))
+    if as_json:
+        written = {"table": table, "plan": plan, "rows": len(found.table), "credit": found.credit}
+        typer.echo(json.dumps(written))
+    say(f"Wrote {table} ({len(found.table):,} rows) and {plan}.\nCredit: {found.credit}")
+
+
+def inspect(
+    table: Table,
+    plan_out: Annotated[Path | None, Option(help="Write the starter plan here.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Show how a table reads, its columns' likely roles and its risk today."""
+    from fairveil.jobs.output import staged, write_text
+
+    with progress_bars():
+        report = fairveil.inspect(table)
+    if plan_out:
+        with staged(plan_out.parent, [plan_out.name], force) as folder:
+            write_text(folder / plan_out.name, report["plan"])
+    show(report, as_json)
+    if plan_out:
+        say(f"Wrote {plan_out}. Its roles are guesses: read it before you release.")
+    elif not as_json:
+        say("Add --plan-out plan.toml to get a commented starter plan.")
+
+
+def release(
+    table: Table,
+    plan: PlanFile,
+    out: Out,
+    format: Annotated[Format, Option(case_sensitive=False, help="Of the data file.")] = Format.csv,
+    seed: Seed = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Protect a table, verify the written file, and report the evidence."""
+    from fairveil.jobs.output import check_free
+    from fairveil.jobs.release_folder import FOLDERS, write_failure
+
+    check_free(out, FOLDERS, force)
+    try:
+        with progress_bars():
+            result = fairveil.release(table, plan, seed=seed)
+            result.write(out, format=format.value, force=force)
+    except GuaranteeError as error:
+        if error.report is not None:
+            page = write_failure(error.report, out, force)
+            show(error.report, as_json)
+            say(f"The report is {page}")
+        raise
+    show(result.report, as_json)
+    _point_to(out)
+
+
+def verify(
+    file: File,
+    plan: PlanFile,
+    original: Annotated[Path | None, Option(help="The table that it was made from.")] = None,
+    key: Key = None,
+    as_json: Json = False,
+) -> None:
+    """Count k, l, t and risk of any table, and check them against a plan."""
+    with progress_bars():
+        report = fairveil.verify(file, plan, original=original, key=key)
+    show(report, as_json)
+    if not report["passed"]:
+        raise typer.Exit(1)
+
+
+def _point_to(out: Path) -> None:
+    say(f"Share {out / 'public'}. The report, to keep, is {out / 'private' / 'report.html'}")

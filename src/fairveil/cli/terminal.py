@@ -1,0 +1,50 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from fairveil.progress import Advance, listening
+
+if TYPE_CHECKING:
+    from fairveil.report import Report
+
+
+def show(report: Report, as_json: bool) -> None:
+    if as_json:
+        sys.stdout.write(report.to_json() + "\n")
+    else:
+        Console(highlight=False).print(report)
+
+
+def say(message: str) -> None:
+    """Names in a message are users' text, so control characters are spelled out."""
+    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in message)
+    sys.stderr.write(text + "\n")
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield
+        return
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn()
+    with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bars:
+
+        @contextmanager
+        def bar(title: str, total: int | None) -> Iterator[Advance]:
+            task = bars.add_task(title, total=total)
+            try:
+                yield lambda: bars.advance(task)
+            finally:
+                bars.remove_task(task)
+
+        with listening(bar):
+            yield

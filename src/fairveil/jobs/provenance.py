@@ -1,0 +1,43 @@
+"""What is recorded so that a run can be traced and repeated."""
+
+from __future__ import annotations
+
+import datetime as dt
+import hashlib
+import platform
+import secrets
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from fairveil.errors import InputError
+from fairveil.pipeline.source import Source
+from fairveil.results import Provenance
+
+_PACKAGES = ("fairveil", "numpy", "pandas", "pyarrow", "scikit-learn", "numba")
+
+
+def choose_seed(seed: int | None) -> int:
+    if seed is None:
+        # Small enough that any JSON reader keeps every digit.
+        return secrets.randbits(53)
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise InputError("The seed should be a whole number, 0 or more.")
+    return int(seed)
+
+
+def provenance(source: Source, seed: int) -> Provenance:
+    return Provenance(
+        created=dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
+        seed=seed,
+        source=source.name,
+        versions={name: version(name) for name in _PACKAGES}
+        | {"python": platform.python_version()},
+        hashes={"source": source.sha256} if source.sha256 else {},
+    )
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,59 @@
+"""k, l, t and risk of any table, whoever made it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from fairveil.errors import InputError
+from fairveil.jobs.released_file import read_key, read_release
+from fairveil.pipeline.names import bind, header_for
+from fairveil.pipeline.registry import check_options
+from fairveil.pipeline.source import open_source
+from fairveil.plan import PlanLike, as_plan
+from fairveil.privacy.verifier import source_checks, verify_table
+from fairveil.report import Report
+from fairveil.table.cells import WEIGHT
+from fairveil.table.reading import TableLike
+
+
+def verify(
+    file: TableLike,
+    plan: PlanLike,
+    *,
+    original: TableLike | None = None,
+    key: TableLike | None = None,
+) -> Report:
+    """Count k, l, t and risk from the cells of `file`. `report["passed"]` is the verdict.
+
+    With the original and the key, also check that each cell is true of its person.
+    """
+    plan = as_plan(plan)
+    check_options("privacy", plan)
+    if (original is None) != (key is None):
+        raise InputError("The original and the key go together. Give both, or neither.")
+    if not plan.columns.quasi and plan.privacy and plan.privacy.options:
+        raise InputError("There is nothing to verify. Name columns under [columns] quasi.")
+    table = read_release(file, plan)
+    source = None if original is None else open_source(original, plan)
+    if source:
+        plan, headers = source.plan, list(source.table.columns)
+        table = table.rename(columns=lambda name: header_for(name, headers) or name)
+    needed = [*plan.columns.quasi, *plan.columns.sensitive]
+    plan = bind(plan, list(table.columns), needed, "the file")
+    if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not plan.columns.sensitive:
+        raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
+    weighted = WEIGHT in table.columns and WEIGHT not in plan.released
+    if source is None or key is None:
+        return Report(verify_table(table, plan, weighted=weighted))
+
+    rows = read_key(key, len(table), len(source.table))
+    shared = [name for name in table.columns if name in source.released]
+    checks = source_checks(table[shared], source.table, rows, source.labels)
+    found = verify_table(table, plan, weighted=weighted, against_source=checks)
+    # Under 8 rows a fair shuffle comes out in order too often to mean anything.
+    if len(rows) >= 8 and (np.diff(rows) > 0).all():
+        note = "The rows are in the original's order, which lets its holder link them by position."
+        found = replace(found, notes=[*found.notes, note])
+    return Report(found)

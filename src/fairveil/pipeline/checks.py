@@ -1,0 +1,58 @@
+"""Refuses a plan that cannot be run, or whose release would leak around its guarantee."""
+
+from __future__ import annotations
+
+from fairveil.errors import InputError
+from fairveil.fairness.base import Weigher
+from fairveil.pipeline.registry import check_options, method_class, options_of
+from fairveil.plan import Plan
+from fairveil.table.cells import WEIGHT
+
+
+def is_weighted(plan: Plan) -> bool:
+    method = method_class("fairness", plan)
+    return method is not None and issubclass(method, Weigher)
+
+
+def check_plan(plan: Plan) -> None:
+    if not plan.released:
+        raise InputError("The plan releases no column. Name some under quasi, sensitive or keep.")
+    check_privacy(plan)
+    check_fairness(plan)
+
+
+def check_privacy(plan: Plan) -> None:
+    check_options("privacy", plan)
+    columns, method = plan.columns, method_class("privacy", plan)
+    if columns.quasi and plan.privacy is None:
+        raise InputError(
+            "The plan names quasi-identifiers and has no [privacy] section. Add one, such as "
+            'method = "mondrian" with k = 10, or say method = "none" to release them as they are.'
+        )
+    if "k" in options_of(method) and not columns.quasi:
+        raise InputError("[privacy] has nothing to protect. Name columns under [columns] quasi.")
+    if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not columns.sensitive:
+        raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
+
+
+def check_fairness(plan: Plan) -> None:
+    check_options("fairness", plan)
+    if plan.fairness is None or plan.fairness.method == "none":
+        return
+    for section in ("target", "protected"):
+        if not getattr(plan, section):
+            raise InputError(f"[fairness] {plan.fairness.method!r} needs a [{section}] section.")
+    if not is_weighted(plan):
+        return
+    for name in plan.protected:
+        if name not in plan.released:
+            raise InputError(
+                f"The protected column {name!r} is withheld, and weights would give it away. "
+                'Release it under [columns], or use [fairness] method = "resample".'
+            )
+    for name in plan.released:
+        if name.casefold() == WEIGHT:
+            raise InputError(
+                f"The table has a column {name!r}, and the weights need that name. Rename it in "
+                'the table, withhold it, or use [fairness] method = "resample".'
+            )

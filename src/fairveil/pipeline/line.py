@@ -1,0 +1,98 @@
+"""The line from a source to the table to publish: prepare, de-identify, weigh, shuffle."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.pipeline.checks import is_weighted
+from fairveil.pipeline.registry import build
+from fairveil.pipeline.source import Source
+from fairveil.progress import step
+from fairveil.table.cells import WEIGHT, as_cells
+
+Rows = NDArray[np.intp]
+
+
+def _no_rows() -> Rows:
+    return np.empty(0, dtype=np.intp)
+
+
+@dataclass(frozen=True)
+class Protected:
+    """The table on its way out. Its index holds source rows, so it is never written."""
+
+    table: pd.DataFrame
+    suppressed: Rows = field(default_factory=_no_rows)
+    generalized: tuple[str, ...] = ()
+    deidentifier: Any = None
+    weighted: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def source_rows(self) -> Rows:
+        return self.table.index.to_numpy()
+
+    @property
+    def weights(self) -> NDArray[np.float64] | None:
+        return self.table[WEIGHT].to_numpy() if self.weighted else None
+
+
+def protect(source: Source, seed: int) -> Protected:
+    return weigh(source, deidentify(source, prepare(source, seed), seed), seed)
+
+
+def prepare(source: Source, seed: int) -> Protected:
+    """The released columns, after a fairness method that comes before de-identification."""
+    method = None if is_weighted(source.plan) else build("fairness", source, seed)
+    if method is None:
+        return Protected(source.table[source.released])
+    seen = [name for name in source.table if name in (*source.released, *source.plan.protected)]
+    with step("Mitigating bias"):
+        table = method.fit_transform(source.table[seen])
+    withheld = [name for name in seen if name not in source.released and name in table]
+    return Protected(table.drop(columns=withheld), notes=tuple(method.notes_))
+
+
+def deidentify(source: Source, before: Protected, seed: int) -> Protected:
+    """The last step to change a cell, so that its guarantee holds for what is written."""
+    method = build("privacy", source, seed)
+    table, after = before.table, before
+    if method is not None:
+        with step("De-identifying"):
+            table = method.fit_transform(table)
+        after = replace(
+            before,
+            suppressed=before.table.index.difference(table.index).to_numpy(),
+            generalized=tuple(source.plan.columns.quasi),
+            deidentifier=method,
+            notes=(*before.notes, *method.notes_),
+        )
+    return replace(after, table=in_notation(table, after.generalized))
+
+
+def in_notation(table: pd.DataFrame, generalized: tuple[str, ...]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {name: cells if name in generalized else as_cells(cells) for name, cells in table.items()},
+        index=table.index,
+        copy=False,
+    )
+
+
+def weigh(source: Source, before: Protected, seed: int) -> Protected:
+    """The method sees the released cells and nothing else, so its weights can leak nothing more."""
+    if not is_weighted(source.plan):
+        return before
+    method = build("fairness", source, seed)
+    table = method.fit_transform(before.table)
+    return replace(before, table=table, weighted=True, notes=(*before.notes, *method.notes_))
+
+
+def shuffle(source: Source, before: Protected, seed: int) -> Protected:
+    """A seed is easy to guess, so the order depends on the private digest of the source too."""
+    order = np.random.default_rng([seed, source.digest]).permutation(len(before.table))
+    return replace(before, table=before.table.take(order))

@@ -1,0 +1,52 @@
+"""Matches the column names in a plan to those of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from fairveil.errors import InputError, suggest
+from fairveil.plan import Plan
+from fairveil.plan.sections import ROLES
+
+
+def header_for(name: str, headers: Collection[str]) -> str | None:
+    """The same header, or the only one that differs in case and outer spaces alone."""
+    if name.strip() in headers:
+        return name.strip()
+    alike = [header for header in headers if header.casefold() == name.strip().casefold()]
+    if len(alike) > 1:
+        raise InputError(f"{name!r} could be {' or '.join(map(repr, alike))}. Spell it exactly.")
+    return alike[0] if alike else None
+
+
+def require(name: str, headers: Collection[str], where: str, table: str = "the table") -> str:
+    header = header_for(name, headers)
+    if header is None:
+        raise InputError(f"{where} names {name!r}, which {table} lacks. {suggest(name, headers)}")
+    return header
+
+
+def named_by(plan: Plan) -> list[str]:
+    return [*plan.released, *plan.protected, *plan.columns.identifiers, *plan.columns.categorical]
+
+
+def bind(
+    plan: Plan, headers: Collection[str], needed: Collection[str], table: str = "the table"
+) -> Plan:
+    """The plan with the table's spelling of each name. Those in `needed` must be there."""
+
+    def spelled(name: str, where: str) -> str:
+        if name in needed:
+            return require(name, headers, where, table)
+        return header_for(name, headers) or name
+
+    keys = plan.to_dict()
+    columns = keys["columns"]
+    for role in {*ROLES, "categorical"} & columns.keys():
+        columns[role] = [spelled(name, f"[columns] {role}") for name in columns[role]]
+    if plan.target:
+        keys["target"]["column"] = spelled(plan.target.column, "[target]")
+    for section, key in ((columns, "hierarchies"), (keys, "protected")):
+        if key in section:
+            section[key] = {spelled(name, f"[{key}]"): item for name, item in section[key].items()}
+    return Plan.from_dict(keys)

@@ -1,0 +1,92 @@
+"""The methods that a plan can name, and how each is built from its section.
+
+A method's options are the parameters of its constructor, less those that the line supplies.
+"""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import typing
+from collections.abc import Callable
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from fairveil.errors import InputError, suggest
+from fairveil.pipeline.source import Source
+from fairveil.plan import Plan
+
+Side = Literal["privacy", "fairness"]
+
+METHODS: dict[Side, dict[str, str]] = {
+    "privacy": {
+        "mondrian": "fairveil.privacy.mondrian:Mondrian",
+    },
+    "fairness": {
+        "reweigh": "fairveil.fairness.reweighing:Reweighing",
+        "resample": "fairveil.fairness.resampling:Resampling",
+    },
+}
+
+SUPPLIED: dict[str, Callable[[Source], Any]] = {
+    "quasi": lambda source: source.plan.columns.quasi,
+    "sensitive": lambda source: source.plan.columns.sensitive,
+    "hierarchies": lambda source: source.hierarchies,
+    "labels": lambda source: source.labels,
+    "protected": lambda source: source.plan.protected,
+    "target": lambda source: source.plan.target,
+}
+_SEED = "random_state"
+
+
+def method_class(side: Side, plan: Plan) -> Any:
+    """The estimator class that the plan names, or None for no method."""
+    section = getattr(plan, side)
+    if section is None or section.method == "none":
+        return None
+    if section.method not in METHODS[side]:
+        raise InputError(
+            f"[{side}] method {section.method!r} is not in this version of fairveil. "
+            + suggest(section.method, [*METHODS[side], "none"])
+        )
+    module, _, name = METHODS[side][section.method].partition(":")
+    return getattr(importlib.import_module(module), name)
+
+
+def options_of(method: Any) -> dict[str, inspect.Parameter]:
+    parameters = inspect.signature(method).parameters if method else {}
+    return {name: p for name, p in parameters.items() if name not in (*SUPPLIED, _SEED)}
+
+
+def check_options(side: Side, plan: Plan) -> None:
+    section = getattr(plan, side)
+    if section is None:
+        return
+    method = method_class(side, plan)
+    allowed = options_of(method)
+    hints = typing.get_type_hints(method.__init__) if method else {}
+    for name, value in section.options.items():
+        if name not in allowed:
+            fix = suggest(name, allowed) if allowed else "Remove it, or name a method."
+            raise InputError(f"[{side}] {name} is not an option of {section.method!r}. {fix}")
+        try:
+            TypeAdapter(hints.get(name, Any)).validate_python(value, strict=True)
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Input ")
+            raise InputError(f"[{side}] {name} {reason}.") from None
+    for name, parameter in allowed.items():
+        if parameter.default is parameter.empty and name not in section.options:
+            raise InputError(f"[{side}] needs {name} for {section.method!r}; it has no default.")
+
+
+def build(side: Side, source: Source, seed: int) -> Any:
+    """The plan's estimator for this side, not yet fitted, or None."""
+    method = method_class(side, source.plan)
+    if method is None:
+        return None
+    wanted = inspect.signature(method).parameters
+    supplied = {name: supply(source) for name, supply in SUPPLIED.items() if name in wanted}
+    if _SEED in wanted:
+        supplied[_SEED] = seed
+    return method(**supplied, **getattr(source.plan, side).options)

@@ -1,0 +1,134 @@
+"""A table that has been read under a plan, with each column's role."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.errors import InputError, suggest
+from fairveil.pipeline.names import bind, named_by
+from fairveil.plan import Plan
+from fairveil.plan.sections import Value
+from fairveil.table.cells import Labels, as_cells
+from fairveil.table.groups import Groups, groups_of, outcomes, require_numbers
+from fairveil.table.hierarchy import Hierarchy
+from fairveil.table.kinds import Kind, distinct, kind_of, loose, spell
+from fairveil.table.reading import TableLike, load
+
+
+@dataclass(frozen=True)
+class Source:
+    """`plan` spells names and values as `table` does. `groups` has one entry a protected column."""
+
+    table: pd.DataFrame
+    plan: Plan
+    groups: list[Groups]
+    outcomes: NDArray[np.int8] | None
+    hierarchies: dict[str, Hierarchy] = field(default_factory=dict)
+    reading: tuple[str, ...] = ()
+    name: str | None = None
+    sha256: str | None = None
+
+    @property
+    def released(self) -> list[str]:
+        """The columns that a release holds, in the table's order."""
+        return [name for name in self.table.columns if name in self.plan.released]
+
+    @property
+    def features(self) -> list[str]:
+        target = self.plan.target
+        return [name for name in self.released if not (target and name == target.column)]
+
+    @property
+    def labels(self) -> dict[str, Labels]:
+        return {name: hierarchy.labels for name, hierarchy in self.hierarchies.items()}
+
+    @property
+    def types(self) -> dict[str, Kind]:
+        return {name: kind_of(column) for name, column in self.table.items()}
+
+    @cached_property
+    def digest(self) -> int:
+        """A secret of whoever holds the table: it covers the withheld columns and the row order."""
+        digest = hashlib.sha256()
+        for _, column in self.table.items():
+            digest.update(pd.util.hash_pandas_object(column, index=False).to_numpy())
+        return int.from_bytes(digest.digest())
+
+    def take(self, rows: NDArray[np.intp]) -> Source:
+        return replace(
+            self,
+            table=self.table.take(rows).reset_index(drop=True),
+            groups=[groups.take(rows) for groups in self.groups],
+            outcomes=None if self.outcomes is None else self.outcomes[rows],
+        )
+
+    def under(self, plan: Plan) -> Source:
+        """The same table and roles, with other methods."""
+        return replace(self, plan=plan)
+
+
+def open_source(table: TableLike, plan: Plan) -> Source:
+    loaded = load(table, plan, used=[*plan.released, *plan.protected])
+    frame = loaded.frame
+    if not len(frame):
+        raise InputError("The table has a header and no rows.")
+    plan = with_table_values(bind(plan, list(frame.columns), named_by(plan)), frame)
+    return Source(
+        table=frame,
+        plan=plan,
+        groups=[groups_of(as_cells(frame[name]), rule) for name, rule in plan.protected.items()],
+        outcomes=outcomes(as_cells(frame[plan.target.column]), plan.target)
+        if plan.target
+        else None,
+        hierarchies=hierarchies_of(plan),
+        reading=loaded.decisions,
+        name=loaded.name,
+        sha256=loaded.sha256,
+    )
+
+
+def hierarchies_of(plan: Plan) -> dict[str, Hierarchy]:
+    for name in plan.columns.hierarchies:
+        if name not in plan.columns.quasi:
+            raise InputError(
+                f"[columns] hierarchies names {name!r}, which is not in quasi. "
+                + suggest(name, plan.columns.quasi)
+            )
+    return {name: Hierarchy.read(path) for name, path in plan.columns.hierarchies.items()}
+
+
+def with_table_values(plan: Plan, table: pd.DataFrame) -> Plan:
+    """The plan with favorable and privileged values spelled as in the table, where all occur."""
+    keys = plan.to_dict()
+    rules = [(name, rule, "privileged") for name, rule in keys.get("protected", {}).items()]
+    if plan.target:
+        rules.append((plan.target.column, keys["target"], "favorable"))
+    for name, rule, key in rules:
+        if key in rule:
+            rule[key] = _as_in_table(rule[key], table[name], key)
+        elif "at_least" in rule:
+            require_numbers(table[name])
+            if not (table[name] >= rule["at_least"]).any():
+                raise InputError(f"No value of {name!r} reaches at_least = {rule['at_least']:g}.")
+    return Plan.from_dict(keys)
+
+
+def _as_in_table(values: list[Value], column: pd.Series, key: str) -> list[Value]:
+    texts = [text for text in distinct(column)[1] if text]
+    found: list[Value] = []
+    for value in values:
+        alike = [text for text in texts if loose(text) == loose(value)]
+        if not alike:
+            raise InputError(
+                f"The {key} value {spell(value)!r} never occurs in {column.name!r}, which has "
+                f"{len(texts):,} distinct values. Spell it as the table does."
+            )
+        is_number = kind_of(column) == "number"
+        found += [pd.to_numeric(text).item() if is_number else text for text in alike]
+    return found
