@@ -113,7 +113,7 @@ def _guarantee(public: PublicRecord) -> Iterator[str]:
             f"Nothing was generalized in {_names(outside)}. Someone who knows a person’s values "
             "there may find their row.",
         )
-    yield "The guarantee ends there."
+    yield "It does not cover the following."
     yield _bullets(ends)
     yield "Treat the table as data about people, and do not try to identify anyone in it."
 

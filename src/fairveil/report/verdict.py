@@ -168,8 +168,8 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
     if impact and impact.value is not None and is_even(impact.value):
         sure = all(end is None or is_even(end) for end in (impact.low, impact.high))
         yield (
-            "A model trained on the release predicts the favorable outcome for each group at "
-            "rates within four fifths of each other"
+            "A model trained on the release favors the groups at rates within four fifths of "
+            "each other"
             f"{'' if sure else ', though the margin of error reaches outside that'}."
         )
 

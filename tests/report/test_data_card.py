@@ -1,0 +1,121 @@
+import json
+import re
+from dataclasses import replace
+
+import frictionless
+import numpy as np
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+from report.records import HOSTILE
+
+import fairveil
+from fairveil.report.data_card import readme
+from fairveil.report.formats import printable
+from fairveil.results import PublicColumn, PublicRecord
+
+ODD = '=it\'s "odd" | ``` {x}'
+TARGETS = {
+    "text": (["yes", "no", None], {"favorable": ["YES"]}),
+    "number": ([1, 0, None], {"favorable": [1]}),
+    "code": (["1", "2", None], {"favorable": ["1"]}),
+    "truth": ([True, False, None], {"favorable": [True]}),
+    "at least": ([12.5, 3, None], {"at_least": 10}),
+}
+
+
+def publish(folder, format="csv", target="text", weighted=True):
+    """Release 300 rows, of which 100 have the favorable outcome and 20 have none."""
+    random = np.random.default_rng(0)
+    # A source column called weight is a feature like any other, where the name is free.
+    mass = "mass" if weighted else "weight"
+    table = pd.DataFrame(
+        {
+            "age": random.integers(18, 90, 300),
+            "sex": random.choice(["F", "M"], 300),
+            ODD: random.choice(["a", "=b", "c|d", None], 300),
+            "seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 999, 300), "h"),
+            "left": pd.Series(["2021-03-04", None, "2021-05-06"] * 100, dtype="datetime64[us]"),
+            mass: random.choice([-1.5, 70, np.nan], 300),
+        }
+    )
+    plan = {
+        "columns": {"quasi": ["age", "sex"], "keep": [ODD, "seen", "left", mass]},
+        "privacy": {"method": "mondrian", "k": 5},
+    }
+    if target:
+        (good, bad, missing), rule = TARGETS[target]
+        table["the outcome"] = [good] * 100 + [bad] * 180 + [missing] * 20
+        plan["target"] = {"column": "the outcome", **rule}
+        plan["columns"]["categorical"] = ["the outcome"] * (target == "code")
+    if target and weighted:
+        plan |= {"protected": {"sex": {}}, "fairness": {"method": "reweigh"}}
+    fairveil.release(table, plan, seed=1).write(folder / "out", format=format)
+    return folder / "out" / "public"
+
+
+def run_sample(public, monkeypatch):
+    monkeypatch.chdir(public)
+    tokens = MarkdownIt().parse((public / "README.md").read_text(encoding="utf-8"))
+    (sample,) = [token.content for token in tokens if token.type == "fence"]
+    names = {}
+    exec(sample, names)
+    return sample, names
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize("target", TARGETS)
+def test_the_sample_trains_on_the_right_outcome(tmp_path, monkeypatch, format, target):
+    weighted = target == "text"
+    sample, names = run_sample(publish(tmp_path, format, target, weighted), monkeypatch)
+    assert (names["favorable"].sum(), len(names["predictions"])) == (100, 280)
+    assert names["features"].shape[1] == 6
+    assert ("sample_weight" in sample) == weighted
+
+
+def test_with_no_target_the_sample_only_encodes(tmp_path, monkeypatch):
+    _, names = run_sample(publish(tmp_path, target=None), monkeypatch)
+    assert "model" not in names
+    assert len(names["features"]) == 300
+    assert set(names["features"].dtypes) == {np.dtype(float)}
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_the_package_is_valid_and_describes_its_file(tmp_path, monkeypatch, format):
+    monkeypatch.chdir(publish(tmp_path, format))
+    assert frictionless.validate("datapackage.json").flatten(["type", "note"]) == []
+    with open("datapackage.json", encoding="utf-8") as file:
+        package = json.load(file)
+    age = package["resources"][0]["schema"]["fields"][0]
+    assert (age["type"], age["fairveil"]["type"]) == ("string", "number")
+    assert (package["fairveil"]["format"], package["fairveil"]["privacy"]["k"]) == (1, 5)
+
+
+def described(name):
+    columns = [
+        PublicColumn(name, "category", "quasi", "generalized", {}),
+        PublicColumn(f"{name}!", "category", "target", "unchanged", {}),
+    ]
+    target = {"column": f"{name}!", "favorable": [name]}
+    privacy = {"method": "mondrian", "k": 10}
+    return PublicRecord("data.csv", "0" * 64, 50, columns, privacy, {}, target, [name], "1.0")
+
+
+@pytest.mark.parametrize("name", [HOSTILE, ODD, "`a`", "a\n```\n# b", "[a](b) *c*", r"a\|b"])
+def test_names_stay_text_in_markdown_and_in_code(name):
+    tokens = MarkdownIt().enable("table").parse(readme(described(name)))
+    inline = [child for token in tokens for child in token.children or []]
+    assert not {"html_inline", "link_open", "image"} & {token.type for token in inline}
+    first_cell = next(n for n, token in enumerate(tokens) if token.type == "td_open") + 1
+    assert [child.content for child in tokens[first_cell].children] == [printable(name)]
+    (sample,) = [token.content for token in tokens if token.type == "fence"]
+    assert name in compile(sample, "sample", "exec").co_consts
+
+
+def test_the_card_promises_only_what_was_asked():
+    public = described("age")
+    assert re.findall(r"\*\*(\w) = ", readme(public)) == ["k"]
+    strict = replace(public, privacy=public.privacy | {"l": 2, "c": 3.0, "t": 0.2})
+    assert re.findall(r"\*\*(\w) = ", readme(strict)) == ["k", "l", "c", "t"]
+    assert "No privacy method was applied" in readme(replace(public, privacy={}))
+    assert "pip install" not in readme(public)
