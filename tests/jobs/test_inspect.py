@@ -8,16 +8,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import fairveil
 from fairveil import datasets
 from fairveil.datasets.hospital import hospital
 from fairveil.errors import InputError
-from fairveil.jobs.inspect import inspect
 from fairveil.plan import Plan
 from fairveil.privacy.guessing import guess
 from fairveil.report.starter_plan import starter_plan
 
 N = 60
 FEW = ["north", "south", "east"] * (N // 3)
+
+
+def inspect(table, **settings):
+    return fairveil.inspect(table, **settings).record
 
 
 def plan_of(text):

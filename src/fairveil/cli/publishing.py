@@ -49,13 +49,17 @@ def dataset(
 
 def inspect(
     table: Table,
-    plan_out: Annotated[Path | None, Option(help="Write the starter plan here.")] = None,
+    plan_out: Annotated[
+        Path | None, Option(dir_okay=False, help="Write the starter plan here.")
+    ] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Show how a table reads, its columns' likely roles and its risk today."""
-    from fairveil.jobs.output import staged, write_text
+    from fairveil.jobs.output import check_spared, staged, write_text
 
+    if plan_out:
+        check_spared(table, plan_out.parent, [plan_out.name])
     with progress_bars():
         report = fairveil.inspect(table)
     if plan_out:
@@ -78,9 +82,10 @@ def release(
     as_json: Json = False,
 ) -> None:
     """Protect a table, verify the written file, and report the evidence."""
-    from fairveil.jobs.output import check_free
+    from fairveil.jobs.output import check_free, check_spared
     from fairveil.jobs.release_folder import FOLDERS, write_failure
 
+    check_spared(table, out, FOLDERS)
     check_free(out, FOLDERS, force)
     try:
         with progress_bars():

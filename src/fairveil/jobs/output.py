@@ -35,6 +35,15 @@ def check_free(out: PathLike, names: Collection[str], force: bool) -> list[str]:
     return taken
 
 
+def check_spared(source: PathLike, out: PathLike, names: Collection[str]) -> None:
+    """Not even --force may replace the table that an output is made from."""
+    for name in names:
+        if Path(source).resolve().is_relative_to(Path(out).resolve() / name):
+            raise InputError(
+                f"Writing {Path(out) / name} would destroy the table {source}. Write elsewhere."
+            )
+
+
 @contextmanager
 def staged(out: PathLike, names: Collection[str], force: bool) -> Iterator[Path]:
     """A hidden folder to fill. If the block ends well, its entries replace `names` in `out`."""

@@ -44,7 +44,7 @@ def read_key(key: TableLike, released: int, original: int) -> NDArray[np.intp]:
             f"The key has {len(column):,} rows and the release {released:,}. Use the key.csv that "
             "was written with this release."
         )
-    if kind_of(column) != "number" or not (column.between(1, original) & (column % 1 == 0)).all():
+    if kind_of(column) != "number" or not column.isin(np.arange(1, original + 1)).all():
         raise InputError(
             f"The key should hold row numbers from 1 to {original:,}, the original's length. "
             "Is this the table that the release was made from?"

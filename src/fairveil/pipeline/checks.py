@@ -17,6 +17,8 @@ def is_weighted(plan: Plan) -> bool:
 def check_plan(plan: Plan) -> None:
     if not plan.released:
         raise InputError("The plan releases no column. Name some under quasi, sensitive or keep.")
+    if plan.model.model_fields_set and plan.target is None:
+        raise InputError("[model] has nothing to predict. Add a [target] section, or remove it.")
     check_privacy(plan)
     check_fairness(plan)
 
@@ -28,6 +30,11 @@ def check_privacy(plan: Plan) -> None:
         raise InputError(
             "The plan names quasi-identifiers and has no [privacy] section. Add one, such as "
             'method = "mondrian" with k = 10, or say method = "none" to release them as they are.'
+        )
+    if columns.hierarchies and method is None:
+        raise InputError(
+            "[columns] hierarchies has no effect without a [privacy] method. Name one, or "
+            "remove the hierarchies."
         )
     if "k" in options_of(method) and not columns.quasi:
         raise InputError("[privacy] has nothing to protect. Name columns under [columns] quasi.")

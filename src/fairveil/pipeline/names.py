@@ -48,5 +48,10 @@ def bind(
         keys["target"]["column"] = spelled(plan.target.column, "[target]")
     for section, key in ((columns, "hierarchies"), (keys, "protected")):
         if key in section:
-            section[key] = {spelled(name, f"[{key}]"): item for name, item in section[key].items()}
+            bound = {}
+            for name, item in section[key].items():
+                if (header := spelled(name, f"[{key}]")) in bound:
+                    raise InputError(f"[{key}] names the column {header!r} twice. Keep one.")
+                bound[header] = item
+            section[key] = bound
     return Plan.from_dict(keys)
