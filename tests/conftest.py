@@ -8,10 +8,13 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+AT_START = dict(os.environ)
+
+
 def folder_from(variable, holding):
-    if not os.environ.get(variable):
+    if not AT_START.get(variable):
         pytest.skip(f"set {variable} to a folder with {holding}")
-    return Path(os.environ[variable])
+    return Path(AT_START[variable])
 
 
 @pytest.fixture(scope="session")
@@ -22,3 +25,10 @@ def real_data():
 @pytest.fixture(scope="session")
 def format_samples():
     return folder_from("FAIRVEIL_FORMATS", "the sample spreadsheets and statistics files")
+
+
+@pytest.fixture(autouse=True)
+def _no_downloads(monkeypatch, tmp_path_factory):
+    """With a data folder named, a loader never turns to its publisher."""
+    if not os.environ.get("FAIRVEIL_DATA"):
+        monkeypatch.setenv("FAIRVEIL_DATA", str(tmp_path_factory.getbasetemp() / "no-data"))

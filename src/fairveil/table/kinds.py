@@ -41,7 +41,7 @@ def spell(value: Any) -> str:
 
 
 def loose(value: Any) -> str:
-    """The spelling under which a plan's value matches a table's: `1.0` is `1`, ` Male` is `male`."""
+    """The spelling under which values match: `1.0` is `1`, and ` Male` is `male`."""
     text = spell(value).strip().casefold()
     return re.sub(r"\.0+$", "", text) if re.fullmatch(NUMBER, text) else text
 
