@@ -40,7 +40,7 @@ def test_a_release_verifies_with_and_without_its_key(desk):
         (lambda data: with_first(data, "weight", "1.2345"), {"weights"}),
         (lambda data: data.assign(age="[90..99]"), {"cells"}),
         (lambda data: data.assign(diagnosis=f"{MARK}-a"), {"cells", "l of diagnosis"}),
-        (lambda data: data.assign(Name=people()["name"]), {"identifiers"}),
+        (lambda data: data.assign(Name=people()["name"]), {"withheld columns"}),
     ],
 )
 def test_tampering_is_found(desk, tmp_path, tamper, failed, packaged):
@@ -79,7 +79,7 @@ def test_another_tools_file_is_counted_as_it_stands(tmp_path):
 def test_the_source_fails_its_own_plan(desk):
     printed = desk.verify(desk.table, keyed=False)
     assert printed.code == 1
-    assert {"k", "identifiers"} <= failures(printed.json)
+    assert {"k", "withheld columns"} <= failures(printed.json)
 
 
 def test_an_unshuffled_file_is_noted():

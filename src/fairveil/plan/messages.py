@@ -35,7 +35,7 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
 
 
 def _locate(root: type[BaseModel], loc: tuple[Any, ...]) -> tuple[tuple[str, ...], list[str]]:
-    """The keys that lead to the problem, without pydantic's union tags, and the last one's peers."""
+    """The keys that lead to the problem, less pydantic's union tags, and the last one's peers."""
     path: list[str] = []
     model: type[BaseModel] | None = root
     keys: list[str] = []

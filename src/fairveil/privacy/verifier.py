@@ -77,10 +77,10 @@ def _diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
 
 
 def _withheld_check(columns: Sequence[str], plan: Plan) -> Check:
-    withheld = {loose(name) for name in plan.columns.identifiers}
+    withheld = {loose(name) for name in (*plan.columns.identifiers, *plan.protected)}
     present = [name for name in columns if loose(name) in withheld and name not in plan.released]
     found = ", ".join(map(repr, present)) or "none"
-    return Check("identifiers", "none in the file", found, not present)
+    return Check("withheld columns", "none in the file", found, not present)
 
 
 def _weight_check(table: pd.DataFrame, plan: Plan) -> Check:
@@ -92,7 +92,14 @@ def _weight_check(table: pd.DataFrame, plan: Plan) -> Check:
     visible = [name for name in visible if name in table.columns]
     looks, weighs = (classes_of(table, names).max() for names in (visible, [*visible, WEIGHT]))
     passed = bool(looks == weighs)
-    found = "one each" if passed else "weights that differ, and so reveal more than the cells do"
+    found = (
+        "one each"
+        if passed
+        else (
+            "weights that differ, and so reveal more than the cells do (if `weight` is one of the "
+            "table's own columns, name it under [columns])"
+        )
+    )
     return Check("weights", "one for each released group and outcome", found, passed)
 
 
