@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from fairveil.errors import Check
 from fairveil.estimates import Estimate
-from fairveil.evaluation.records import Trial
+from fairveil.evaluation.records import Setting, Trial
 from fairveil.fairness.records import GroupMetrics
 from fairveil.privacy.records import InformationLoss, Risk, Verification
 from fairveil.table.kinds import Kind
@@ -108,3 +108,30 @@ class PublicRecord:
     target: dict[str, Any] | None
     protected: list[str]
     version: str
+
+
+@dataclass(frozen=True)
+class GroupName:
+    """`key` is how `Setting.metrics` and `results.csv` name the group."""
+
+    key: str
+    protected: str
+    group: str
+    rows: int
+    privileged: bool
+
+
+@dataclass(frozen=True)
+class AssessRecord:
+    """`skipped` says which settings could not run, and why."""
+
+    plan: dict[str, Any]
+    estimator: str
+    rows: int
+    seeds: list[int]
+    groups: list[GroupName]
+    thresholds: list[float]
+    settings: list[Setting]
+    skipped: list[str]
+    notes: list[str]
+    provenance: Provenance

@@ -28,3 +28,35 @@ class Trial:
     stages: list[Stage]
     sampled: bool = False
     not_run: str | None = None
+
+
+@dataclass(frozen=True)
+class Spread:
+    """One metric over the seeds in which it was defined.
+
+    `change` and `p_value` are of a paired test against the setting's reference: the same
+    mitigation with no privacy or, for a setting with no privacy, the untouched table.
+    """
+
+    mean: float
+    sd: float | None
+    seeds: int
+    change: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One point of a sweep. `level` is k or ε, and None for no privacy or another tool's file.
+
+    `privacy` is `none`, `mondrian`, `dp` or a file's name. `dp` with no level is naive Bayes with
+    no noise, the reference of the private one. `metrics` is keyed by group, `all` among them, then
+    by metric. `curves` holds the mean of a metric at each of the sweep's `thresholds`.
+    """
+
+    privacy: str
+    level: float | None
+    fairness: str
+    tested_on: Literal["original", "deidentified"]
+    metrics: dict[str, dict[str, Spread]]
+    curves: dict[str, list[float | None]]

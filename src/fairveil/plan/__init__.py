@@ -14,7 +14,7 @@ from fairveil.errors import InputError
 from fairveil.plan.base import Section
 from fairveil.plan.input import Input
 from fairveil.plan.messages import explain
-from fairveil.plan.sections import Columns, Fairness, Model, Privacy, Protected, Target
+from fairveil.plan.sections import Attacks, Columns, Fairness, Model, Privacy, Protected, Target
 
 MAX_PLAN_BYTES = 5_000_000
 
@@ -32,6 +32,7 @@ class Plan(Section):
     privacy: Privacy | None = None
     fairness: Fairness | None = None
     model: Model = Model()
+    attacks: Attacks | None = None
     limits: dict[str, Bounds] = Field(default_factory=dict)
 
     @model_validator(mode="after")

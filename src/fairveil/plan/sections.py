@@ -106,6 +106,12 @@ class Fairness(MethodSection):
     strength: Share = 1.0
 
 
+class Attacks(Section):
+    """`run = []` is for data whose terms forbid attacks."""
+
+    run: Names = Field(max_length=0)
+
+
 class Model(Section):
     estimator: Annotated[Literal["logistic", "naive_bayes", "boosting", "forest"], Word] = (
         "logistic"
