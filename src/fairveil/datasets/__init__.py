@@ -1,16 +1,29 @@
-"""Benchmark tables and the generated hospital."""
+"""Benchmark tables, the generated hospital, and a subsampler that skews a table."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from fairveil.datasets import adult
-from fairveil.datasets.dataset import Dataset
+from fairveil.datasets import adult, bank, compas, diabetes, german, meps
+from fairveil.datasets.dataset import Dataset as Dataset
+from fairveil.datasets.subsampling import subsample
 from fairveil.errors import InputError, suggest
 
-__all__ = ["Dataset", "load"]
+__all__ = ["subsample"]
 
-_LOADERS: dict[str, Callable[[], Dataset]] = {"adult": adult.load}
+_LOADERS: dict[str, Callable[[], Dataset]] = {
+    "adult": adult.load,
+    "adult-coarse": adult.load_coarse,
+    "german": german.load,
+    "german-coarse": german.load_coarse,
+    "compas": compas.load,
+    "compas-coarse": compas.load_coarse,
+    "meps": meps.load,
+    "meps-panel19-sample": meps.load_panel19_sample,
+    "meps-panel21": meps.load_panel21,
+    "diabetes": diabetes.load,
+    "bank": bank.load,
+}
 
 
 def load(name: str) -> Dataset:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 
+import numpy as np
 import pandas as pd
 
-from fairveil.datasets.dataset import Dataset
+from fairveil.datasets.dataset import Dataset, benchmark
 from fairveil.datasets.fetching import Source, fetch
 
 SOURCE = Source(
@@ -63,13 +64,25 @@ favorable = [">50K"]
 
 [protected]
 sex = { privileged = ["Male"] }
+# or: race = { privileged = ["White"] }
+"""
 
-[privacy]
-method = "mondrian"
-k = 10
+COARSE_PLAN = """\
+# A plan for coarse Adult (Becker and Kohavi, UCI Machine Learning Repository, CC BY 4.0).
+format = 1
 
-[fairness]
-method = "reweigh"
+[columns]
+# As in Chester (2021, section 4.4.2), every feature is a quasi-identifier.
+quasi = ["sex", "race", "age", "education"]
+categorical = ["age", "education"]  # bins, which a model sees one-hot
+
+[target]
+column = "income"
+favorable = [">50K"]
+
+[protected]
+sex = { privileged = ["Male"] }
+# or: race = { privileged = ["White"] }
 """
 
 
@@ -84,5 +97,23 @@ def load() -> Dataset:
     ]
     table = pd.concat(parts).dropna(ignore_index=True)
     table["income"] = table["income"].str.removesuffix(".")
-    text = table.select_dtypes(exclude="number").columns
-    return Dataset("adult", table.astype(dict.fromkeys(text, "category")), PLAN, CREDIT)
+    return benchmark("adult", table, PLAN, CREDIT)
+
+
+def load_coarse() -> Dataset:
+    full = load().table
+    decades = [f"{decade}s" for decade in range(10, 70, 10)]
+    years = [f"{year} years" for year in range(6, 13)]
+    table = pd.DataFrame(
+        {
+            "sex": full["sex"],
+            "race": np.where(full["race"] == "White", "White", "not White"),
+            "age": np.take([*decades, "70 and over"], full["age"].clip(10, 70) // 10 - 1),
+            "education": np.take(
+                ["under 6 years", *years, "over 12 years"], full["education-num"].clip(5, 13) - 5
+            ),
+            "income": full["income"],
+        }
+    )
+    credit = f"{CREDIT} Four features are kept and binned, by AIF360's recipe."
+    return benchmark("adult-coarse", table, COARSE_PLAN, credit)

@@ -9,6 +9,16 @@ import pandas as pd
 
 from fairveil.plan import Plan
 
+# How every benchmark's plan ends.
+METHODS = """
+[privacy]
+method = "mondrian"
+k = 10
+
+[fairness]
+method = "reweigh"
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -22,3 +32,10 @@ class Dataset:
     @property
     def plan(self) -> Plan:
         return Plan.from_dict(tomllib.loads(self.plan_text))
+
+
+def benchmark(name: str, table: pd.DataFrame, roles: str, credit: str) -> Dataset:
+    """A table with its text as categories, and a plan that adds the usual methods to `roles`."""
+    text = table.select_dtypes(exclude="number").columns
+    typed = table.astype(dict.fromkeys(text, "category")).reset_index(drop=True)
+    return Dataset(name, typed, roles + METHODS, credit)
