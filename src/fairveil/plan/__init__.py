@@ -12,6 +12,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from fairveil.errors import InputError
 from fairveil.plan.base import Section
+from fairveil.plan.domains import Domain
 from fairveil.plan.input import Input
 from fairveil.plan.messages import explain
 from fairveil.plan.sections import Attacks, Columns, Fairness, Model, Privacy, Protected, Target
@@ -33,6 +34,7 @@ class Plan(Section):
     fairness: Fairness | None = None
     model: Model = Model()
     attacks: Attacks | None = None
+    domains: dict[str, Domain] = Field(default_factory=dict)
     limits: dict[str, Bounds] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -101,8 +103,10 @@ class Plan(Section):
         for name, section in sections.items():
             if section is None:
                 keys.pop(name, None)
+            elif name in ("privacy", "fairness") and "method" in section:
+                keys[name] = section
             else:
-                keys[name] = section if "method" in section else keys.get(name, {}) | section
+                keys[name] = keys.get(name, {}) | section
         return self.from_dict(keys)
 
 

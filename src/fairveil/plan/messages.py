@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from fairveil.errors import suggest
 
-NOT_BUILT = {("columns", "person"), ("domains",), ("safe_harbor",)}
+NOT_BUILT = {("columns", "person"), ("safe_harbor",)}
 
 
 def explain(error: ValidationError, root: type[BaseModel]) -> str:

@@ -6,6 +6,7 @@ from fairveil.lazy import exports
 
 if TYPE_CHECKING:
     from fairveil.privacy.mondrian import Mondrian
+    from fairveil.privacy.naive_bayes import PrivateNaiveBayes
 
-__all__ = ["Mondrian"]
-__getattr__ = exports(__name__, {"Mondrian": "mondrian"})
+__all__ = ["Mondrian", "PrivateNaiveBayes"]
+__getattr__ = exports(__name__, {"Mondrian": "mondrian", "PrivateNaiveBayes": "naive_bayes"})

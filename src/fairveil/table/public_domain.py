@@ -1,0 +1,119 @@
+"""Public bounds and categories, applied to a column.
+
+A row's result depends on that row and the domain alone, and no value causes an error: either
+would tell something of a person that no noise covers.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.errors import InputError
+from fairveil.plan import Plan
+from fairveil.plan.domains import Range
+from fairveil.table.kinds import NUMBER, Kind, distinct, kind_of, loose, position, positions, spell
+
+_TWINS = {"true": "1", "false": "0", "1": "true", "0": "false"}
+
+
+def _spellings(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    # Equal objects, such as 1 and True, would all take the spelling of whichever came first.
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        column = column.map(spell)
+    return distinct(column)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """Bounds on the axis of `kinds.position`."""
+
+    low: float
+    high: float
+    kind: Kind
+
+    def clamp(self, column: pd.Series) -> NDArray[np.float64]:
+        """Positions within the bounds; NaN for a value that is missing or of another kind."""
+        if kind_of(column) == self.kind:
+            found = positions(column)
+        else:
+            codes, texts = _spellings(column)
+            found = np.array([self._position(text.strip()) for text in texts], dtype=float)[codes]
+        return np.clip(found, self.low, self.high)
+
+    def _position(self, text: str) -> float | None:
+        if text in ("inf", "-inf"):
+            return float(text)
+        is_number = re.fullmatch(NUMBER, text) is not None
+        return position(text) if is_number == (self.kind == "number") else None
+
+
+@dataclass(frozen=True)
+class Categories:
+    values: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, values: Iterable[Any], where: str) -> Categories:
+        listed = tuple(values)
+        if len(set(map(loose, listed))) < len(listed):
+            raise InputError(f"{where} lists a value twice, ignoring case and spaces. Remove one.")
+        return cls(listed)
+
+    def codes(self, column: pd.Series) -> NDArray[np.intp]:
+        """Each row's index into `values`; one past the last if it is missing or unlisted."""
+        listed = {loose(value): code for code, value in enumerate(self.values)}
+        known = {_TWINS[text]: code for text, code in listed.items() if text in _TWINS} | listed
+        rows, texts = _spellings(column)
+        codes = [known.get(loose(text), len(self.values)) for text in texts]
+        return np.array(codes, dtype=np.intp)[rows]
+
+
+PublicDomain = Interval | Categories
+
+
+def public_domains(domains: Mapping[str, Any], columns: Iterable[str]) -> dict[str, PublicDomain]:
+    """The domain of each column, from `Plan.domains` or the keys of a `[domains]` section."""
+    given = Plan.from_dict({"columns": {}, "domains": domains}).domains
+    found: dict[str, PublicDomain] = {}
+    for name in columns:
+        if name not in given:
+            raise InputError(
+                f"The column {name!r} has no public domain. Give its bounds or values in [domains]."
+            )
+        domain = given[name]
+        if isinstance(domain, Range):
+            low, high = (position(spell(end)) or 0.0 for end in (domain.min, domain.max))
+            if not 0 < high - low < math.inf:
+                raise InputError(f"[domains] {name} is too narrow or too wide. Rescale the column.")
+            found[name] = Interval(low, high, "date" if isinstance(domain.min, str) else "number")
+        else:
+            found[name] = Categories.of(domain, f"[domains] {name}")
+    return found
+
+
+def domains_from_data(table: pd.DataFrame, columns: Iterable[str]) -> dict[str, Any]:
+    """The keys of a `[domains]` section, read off the rows. Any ε built on them is illustrative."""
+    return {name: _observed(table[name].dropna()) for name in columns}
+
+
+def _observed(column: pd.Series) -> Any:
+    kind = kind_of(column)
+    if kind == "category":
+        texts = sorted(_spellings(column)[1])
+        return list({loose(text): text for text in texts}.values()) or [""]
+    column = column[np.isfinite(positions(column))]
+    if column.empty:
+        return {"min": 0, "max": 1}
+    if kind == "date":
+        days = column.dt.tz_localize(None)
+        first, last = days.min().floor("D"), days.max().ceil("D")
+        return {"min": spell(first), "max": spell(max(last, first + pd.Timedelta(days=1)))}
+    low, high = float(column.min()), float(column.max())
+    return {"min": low, "max": high if high > low else low + max(1.0, abs(low))}
