@@ -1,3 +1,4 @@
+import json
 import re
 import tomllib
 
@@ -42,7 +43,18 @@ def test_defaults_and_forgiving_spellings():
         ({"model": {"estimator": "svm"}}, "logistic"),
         ({"model": {"threshold": 2}}, "threshold"),
         *(({"limits": {"ncp": b}}, "ncp") for b in ([1, 0], [1], 0.5, [0, float("nan")])),
-        *(({name: {}}, "not supported") for name in ("domains", "attacks", "safe_harbor")),
+        ({"safe_harbor": {}}, "not supported"),
+        ({"attacks": {}}, "[attacks] run is required"),
+        ({"attacks": {"run": ["linkage"]}}, "[attacks] run"),
+        *(({"domains": {"age": d}}, "[domains] age: should be bounds") for d in (5, [], [[1]])),
+        ({"domains": {"age": {"min": 1}}}, "[domains] age.max is required"),
+        ({"domains": {"age": {"min": 1, "maxx": 2}}}, "Did you mean 'max'"),
+        ({"domains": {"age": {"min": 2, "max": 2}}}, "less than max"),
+        ({"domains": {"age": {"min": 2, "max": "2020-01-01"}}}, "two numbers or two dates"),
+        *(
+            ({"domains": {"age": {"min": 0, "max": end}}}, "age.max: should be a finite number")
+            for end in (float("inf"), float("nan"), True, "90")
+        ),
     ],
 )
 def test_a_mistake_is_named(change, named):
@@ -78,3 +90,19 @@ def test_a_new_method_starts_afresh():
     assert full.changed(privacy={"k": 9}).privacy.options == {"k": 9, "l": 2}
     assert full.changed(privacy={"method": "none"}).privacy.options == {}
     assert full.changed(fairness=None).fairness is None
+
+
+def test_attacks_can_be_forbidden():
+    assert Plan.from_dict(plan(attacks={"run": []})).attacks.run == []
+
+
+def test_domains_survive_toml_and_json():
+    keys = tomllib.loads(
+        "[columns]\n[domains]\nage = { min = 17, max = 90.5 }\nsex = ['F', 'M']\n"
+        "seen = { min = 2020-01-01, max = 2021-06-30T12:00:00 }"
+    )
+    found = Plan.from_dict(keys)
+    assert (found.domains["age"].max, found.domains["seen"].min) == (90.5, "2020-01-01")
+    assert Plan.from_dict(tomllib.loads(found.to_toml())) == found
+    assert Plan.from_dict(json.loads(json.dumps(found.to_dict()))) == found
+    assert set(found.changed(domains={"method": ["a"]}).domains) == {"age", "sex", "seen", "method"}
