@@ -9,7 +9,7 @@ import pytest
 
 from fairveil import datasets
 from fairveil.datasets import adult
-from fairveil.datasets.fetching import Source
+from fairveil.datasets.fetching import Source, fetch
 from fairveil.errors import InputError
 
 ROW = "{}, {}, 1, 9th, 5, Divorced, Sales, Unmarried, White, Male, 0, 0, 40, Peru, {}\n"
@@ -115,3 +115,28 @@ def test_adult_has_the_published_rows_and_disparity():
     assert rate["Female"] / rate["Male"] == pytest.approx(0.3635, abs=5e-5)
     withheld = set(table) - {*plan.columns.quasi, *plan.columns.keep, plan.target.column}
     assert withheld == {"fnlwgt", "education", "relationship"}
+
+
+def test_archives_may_nest(publisher, tmp_path, monkeypatch):
+    publisher.body = zipped({"._inner.zip": "not an archive", "inner.zip": zipped(FILES)})
+    assert len(datasets.load("adult").table) == 2
+    (tmp_path / "outer.zip").write_bytes(zipped({"inner.zip": zipped(FILES | {"adult.data": ""})}))
+    (tmp_path / "cache/adult.data").unlink()
+    monkeypatch.setenv("FAIRVEIL_DATA", str(tmp_path))
+    with pytest.raises(InputError, match=r"SHA-256 of adult\.data"):
+        datasets.load("adult")
+    (tmp_path / "outer.zip").write_bytes(publisher.body)
+    assert len(datasets.load("adult").table) == 2
+
+
+def test_a_single_file_is_checked_too(publisher):
+    source = Source(adult.SOURCE.url.replace(".zip", ".data"), {"adult.data": HASHES["adult.data"]})
+    with pytest.raises(InputError, match="SHA-256"):
+        fetch(source)
+    publisher.body = FILES["adult.data"].encode()
+    assert fetch(source) == {"adult.data": publisher.body}
+
+
+def test_a_file_with_no_address_needs_the_folder(publisher):
+    with pytest.raises(InputError, match=r"cannot be downloaded.*FAIRVEIL_DATA"):
+        fetch(Source(None, HASHES))
