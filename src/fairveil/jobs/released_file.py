@@ -9,9 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
-from fairveil.pipeline.names import require
+from fairveil.pipeline.names import header_for, require
+from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
-from fairveil.table.kinds import Kind, kind_of
+from fairveil.plan.input import Input
+from fairveil.table.cells import cell_column, parse, write_set
+from fairveil.table.domain import UNSEEN, Domain
+from fairveil.table.foreign import translate_readable
+from fairveil.table.kinds import Kind, distinct, kind_of
 from fairveil.table.package import Package
 from fairveil.table.reading import TableLike, load
 from fairveil.table.writing import WRITTEN
@@ -33,6 +38,53 @@ def read_release(file: TableLike, plan: Plan) -> pd.DataFrame:
     if package := package_of(file):
         return read_ours(file, plan, package.types)
     return load(file, plan, cells=plan.columns.quasi, used=plan.columns.sensitive).frame
+
+
+def with_source_names(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    headers = list(source.table.columns)
+    table = table.rename(columns=lambda name: header_for(name, headers) or name)
+    if len(twice := table.columns[table.columns.duplicated()]):
+        raise InputError(f"Two columns of the file could be {twice[0]!r}. Remove or rename one.")
+    return table
+
+
+def read_translated(
+    file: TableLike, source: Source
+) -> tuple[pd.DataFrame, dict[str, NDArray[np.intp]]]:
+    """The file with its released columns in our notation, and the rows of its unreadable cells."""
+    plan, labels = source.plan, source.labels
+    if package := package_of(file):
+        table = read_ours(file, plan, package.types)
+        for name, used in package.labels.items():
+            # The plan in hand may lack the hierarchy that the release was made with.
+            if name in table and (unknown := used.keys() - labels.get(name, {}).keys()):
+                rows, texts = distinct(table[name])
+                cells = [write_set(used[text]) if text in unknown else text for text in texts]
+                table[name] = cell_column(rows, cells, table[name])
+        table = typed = with_source_names(table, source)
+    else:
+        table = with_source_names(load(file, plan, cells=source.released).frame, source)
+        # The plan's `mixed` could blank the ranges in a column of numbers.
+        typed = with_source_names(load(file, plan, settings=Input(mixed="text")).frame, source)
+
+    unread = {}
+    for name in [name for name in source.released if name in table]:
+        domain = Domain(source.table[name])
+        alike = domain.ordered and kind_of(typed[name]) == domain.kind
+        # A column of `20,30` passes for decimals, so only the original's own values are trusted.
+        if alike and (package or (domain.codes(typed[name]) != UNSEEN).all()):
+            table[name] = typed[name]
+            continue
+        cells_read, rows = translate_readable(
+            table[name], domain, labels.get(name), plan.columns.missing
+        )
+        if len(rows) and alike and all(parse(text).exact for text in distinct(cells_read)[1]):
+            table[name] = typed[name]
+        elif len(rows):
+            table[name], unread[name] = cells_read, rows
+        elif not package:
+            table[name] = cells_read
+    return table, unread
 
 
 def read_key(key: TableLike, released: int, original: int) -> NDArray[np.intp]:

@@ -7,14 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from fairveil.errors import InputError
-from fairveil.jobs.released_file import read_key, read_release
-from fairveil.pipeline.names import bind, header_for
+from fairveil.jobs.released_file import (
+    package_of,
+    read_key,
+    read_release,
+    read_translated,
+    with_source_names,
+)
+from fairveil.pipeline.names import bind
 from fairveil.pipeline.registry import check_options
 from fairveil.pipeline.source import open_source
 from fairveil.plan import PlanLike, as_plan
 from fairveil.privacy.verifier import source_checks, verify_table
 from fairveil.report import Report
 from fairveil.table.cells import WEIGHT
+from fairveil.table.foreign import unreadable
 from fairveil.table.reading import TableLike
 
 
@@ -38,8 +45,7 @@ def verify(
     table = read_release(file, plan)
     source = None if original is None else open_source(original, plan)
     if source:
-        plan, headers = source.plan, list(source.table.columns)
-        table = table.rename(columns=lambda name: header_for(name, headers) or name)
+        plan, table = source.plan, with_source_names(table, source)
     needed = [*plan.columns.quasi, *plan.columns.sensitive]
     plan = bind(plan, list(table.columns), needed, "the file")
     if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not plan.columns.sensitive:
@@ -50,10 +56,14 @@ def verify(
 
     rows = read_key(key, len(table), len(source.table))
     shared = [name for name in table.columns if name in source.released]
-    checks = source_checks(table[shared], source.table, rows, source.labels)
+    # Classes are counted as written: a reader can tell `a,b` from `b,a`.
+    cells, unread = (table, {}) if package_of(file) else read_translated(file, source)
+    checks = source_checks(cells[shared], source.table, rows, source.labels)
     found = verify_table(table, plan, weighted=weighted, against_source=checks)
+    notes = [unreadable(name, places) for name, places in unread.items()]
     # Under 8 rows a fair shuffle comes out in order too often to mean anything.
     if len(rows) >= 8 and (np.diff(rows) > 0).all():
-        note = "The rows are in the original's order, which lets its holder link them by position."
-        found = replace(found, notes=[*found.notes, note])
-    return Report(found)
+        notes.append(
+            "The rows are in the original's order, which lets its holder link them by position."
+        )
+    return Report(replace(found, notes=[*found.notes, *notes]))

@@ -1,0 +1,187 @@
+"""Reads a release, whoever made it, with each row set beside its row of the original."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fairveil.errors import InputError
+from fairveil.jobs.released_file import SOURCE_ROW, package_of, read_key, read_translated
+from fairveil.pipeline.line import Protected, Rows
+from fairveil.pipeline.source import Source
+from fairveil.progress import step
+from fairveil.table.cells import WEIGHT, cell_column, parse
+from fairveil.table.coverage import Coverage
+from fairveil.table.domain import UNSEEN, Domain
+from fairveil.table.foreign import unreadable
+from fairveil.table.kinds import distinct, kind_of
+from fairveil.table.matching import UNMATCHED, Compared, assign
+from fairveil.table.reading import TableLike
+
+_NEARLY_ALL = 0.99
+_COUNT = "count"
+_GIVE_A_KEY = f"a key: a table whose column {SOURCE_ROW} holds each row's number in the original"
+
+
+def read_aligned(
+    file: TableLike, source: Source, key: TableLike | None = None, *, match: bool = True
+) -> Protected:
+    """The file in our notation, in its own order, indexed by source row.
+
+    Without a key, rows go by position. With `match`, they do so only if their cells agree with it.
+    """
+    table, unread = read_translated(file, source)
+    shared = [name for name in source.released if name in table]
+    if not shared:
+        raise InputError(
+            "The file has none of the columns that the plan releases. Check that it has a header, "
+            "with the original's names."
+        )
+    if not len(table):
+        raise InputError("The file has a header and no rows.")
+    for name, rows in unread.items():
+        raise InputError(unreadable(name, rows))
+    package, notes = package_of(file), []
+    if key is None and package and not isinstance(file, pd.DataFrame):
+        stored = Path(file).resolve().parent.parent / "private" / "key.csv"
+        key = stored if stored.is_file() else None
+    if key is None and _is_counted(table, source):
+        table = table.take(np.repeat(np.arange(len(table)), table[_COUNT]))
+        table = table.drop(columns=_COUNT).reset_index(drop=True)
+        notes.append(f"Each row was repeated as often as its column {_COUNT!r} says.")
+
+    added = [name for name in table if name not in source.table]
+    weighted = package.roles.get(WEIGHT) == "weight" if package else WEIGHT in added
+    weighted = weighted and WEIGHT in table
+    added = [name for name in added if name != WEIGHT]
+    kept = [*shared, *added, *[WEIGHT] * weighted]
+    if added:
+        notes.append(f"The original lacks {_names(added)}, kept as the file has it.")
+    if dropped := [name for name in table if name not in kept]:
+        notes.append(f"The plan does not release {_names(dropped)}, which was left out.")
+    table = table[kept]
+    if weighted:
+        table[WEIGHT] = _weights(table[WEIGHT])
+    generalized = tuple(name for name in shared if not _is_exact(table[name], source))
+    for name in shared:
+        if name not in generalized:
+            table[name] = _typed(table[name], source)
+
+    with step("Matching rows"):
+        rows, how = _source_rows(table[shared], source, key, match)
+    return Protected(
+        table=table.set_axis(pd.Index(rows)),
+        suppressed=np.flatnonzero(np.bincount(rows, minlength=len(source.table)) == 0),
+        generalized=generalized,
+        weighted=weighted,
+        notes=(how, *notes),
+    )
+
+
+def _names(columns: list[str]) -> str:
+    return ", ".join(map(repr, columns))
+
+
+def _is_counted(table: pd.DataFrame, source: Source) -> bool:
+    """anonypy writes equal rows once, with their number."""
+    if _COUNT not in table or _COUNT in source.table or table[_COUNT].dtype.kind != "i":
+        return False
+    return bool(table[_COUNT].min() > 0 and table[_COUNT].sum() == len(source.table))
+
+
+def _weights(column: pd.Series) -> pd.Series:
+    if kind_of(column) != "number" or not column.between(0, np.inf, inclusive="left").all():
+        raise InputError(
+            f"The column {WEIGHT!r} is taken for weights, so each row needs a number from 0 up. "
+            "If it is something else, rename it."
+        )
+    return column.astype(np.float64)
+
+
+def _is_exact(column: pd.Series, source: Source) -> bool:
+    labels = source.labels.get(str(column.name), {})
+    return kind_of(column) != "category" or all(
+        text not in labels and parse(text).exact for text in distinct(column)[1]
+    )
+
+
+def _typed(column: pd.Series, source: Source) -> pd.Series:
+    kind = kind_of(source.table[column.name])
+    if kind == kind_of(column):
+        return column
+    rows, texts = distinct(column)
+    if kind == "category":
+        return cell_column(rows, texts, column)
+    values = pd.Series([next(iter(parse(text).values), None) for text in texts], dtype=object)
+    if kind == "date":
+        values = pd.to_datetime(values, format="ISO8601").dt.as_unit("us")
+    else:
+        values = pd.to_numeric(values)
+    return values.take(rows).set_axis(column.index)
+
+
+def _source_rows(
+    table: pd.DataFrame, source: Source, key: TableLike | None, match: bool
+) -> tuple[Rows, str]:
+    size, total = len(table), len(source.table)
+    columns, perturbed = {}, []
+    for name, cells in table.items():
+        domain = Domain(source.table[name])
+        coverage = Coverage(cells, domain, source.labels.get(name))
+        columns[name] = Compared(coverage, domain.codes(source.table[name]))
+        if kind_of(cells) != "category" and (domain.codes(cells) == UNSEEN).any():
+            perturbed.append(name)
+
+    def true_share(rows: Rows, ignored: list[str]) -> float:
+        true = np.ones(size, dtype=bool)
+        for name in columns.keys() - ignored:
+            true &= columns[name].true_of(rows)
+        return float(true.mean())
+
+    def told(rows: Rows, how: str) -> tuple[Rows, str]:
+        untrue = {name: int((~column.true_of(rows)).sum()) for name, column in columns.items()}
+        found = ", ".join(f"{count:,} in {name!r}" for name, count in untrue.items() if count)
+        differ = f" Some cells differ from their original: {found}." if found else ""
+        return rows, f"Rows were matched to the original {how}.{differ}"
+
+    if key is not None:
+        rows = read_key(key, size, total)
+        if np.bincount(rows).max() > 1:
+            raise InputError("The key names a row of the original twice. Each can be used once.")
+        return told(rows, "by the key")
+    if size > total or (size < total and not match):
+        raise InputError(
+            f"The file has {size:,} rows and the original {total:,}, so it has "
+            + (
+                f"{size - total:,} too many. Is this the table that it was made from?"
+                if size > total
+                else f"{total - size:,} too few to go by position. Give {_GIVE_A_KEY}."
+            )
+        )
+    in_order = np.arange(size)
+    if size == total and (not match or true_share(in_order, []) >= _NEARLY_ALL):
+        return told(in_order, "by position")
+    # Means and noise are true of nobody. The other columns decide, if they can tell orders apart.
+    if size == total and perturbed and true_share(in_order, perturbed) >= _NEARLY_ALL:
+        by_chance = true_share(np.random.default_rng(0).permutation(size), perturbed)
+        if by_chance < _NEARLY_ALL**10:
+            return told(in_order, "by position")
+
+    rows = assign(list(columns.values()))
+    if len(left_over := np.flatnonzero(rows == UNMATCHED)):
+        cause = (
+            f"Some values of {_names(perturbed)} are not in the original, as with means or noise."
+            if perturbed
+            else "Check that it was made from this table, and that its cells are true."
+        )
+        raise InputError(
+            f"The file cannot be matched to the original: at best {len(left_over):,} of its "
+            f"{size:,} rows, such as row {left_over[0] + 1:,}, have no row of their own that they "
+            f"are true of. {cause} To read it as it is, give {_GIVE_A_KEY}."
+        )
+    return rows, (
+        "Rows were matched to the original by their cells, each to a row of its own that it is "
+        "true of. Where several fit, the choice is arbitrary; a key would settle it."
+    )
