@@ -4,12 +4,20 @@ from dataclasses import replace
 
 from fairveil.errors import Check
 from fairveil.estimates import Estimate
-from fairveil.evaluation.records import Stage, Trial
+from fairveil.evaluation.records import Setting, Spread, Stage, Trial
 from fairveil.fairness.records import GroupMetrics, GroupRates
 from fairveil.privacy.inspection import ColumnGuess, Inspection
 from fairveil.privacy.records import Diversity, GroupLoss, InformationLoss, Risk, Verification
 from fairveil.report.terms import RATES
-from fairveil.results import ColumnRecord, Provenance, ReleaseRecord, Rows, Weight
+from fairveil.results import (
+    AssessRecord,
+    ColumnRecord,
+    GroupName,
+    Provenance,
+    ReleaseRecord,
+    Rows,
+    Weight,
+)
 
 HOSTILE = (
     '<img src=x onerror="alert(1)"></svg></style><script>alert(1)</script>'
@@ -130,7 +138,49 @@ def inspection(column="age"):
     return Inspection(200, (guess,), ("Read as UTF-8.",), doubts, (column,), 50, 0.25, 1.0, 0.4, "")
 
 
+def swept(groups=("Northern", "Southern"), file="arx.csv", p=0.01, seeds=3):
+    """Each step of privacy costs two points, and reweighing adds 0.5 to disparate impact."""
+
+    def setting(privacy, level, step, fairness, tested_on):
+        def spread(mean, change):
+            moved = (change, p if seeds > 1 else None) if change else (None, None)
+            return Spread(mean, 0.01 if seeds > 1 else None, seeds, *moved)
+
+        gain = 0.5 * (fairness != "none")
+        accuracy = spread(0.8 - 0.02 * step, -0.02 * step)
+        impact = spread(0.4 + gain, 0 if step else gain)
+        metrics = {"all": {"balanced_accuracy": accuracy, "disparate_impact": impact}}
+        for n, name in enumerate(groups):
+            metrics[name] = {"accuracy": accuracy, "ncp": spread(0.1 + 0.2 * (n % 2), 0)}
+        curves = {"balanced_accuracy": [0.6, 0.8, None], "disparate_impact": [None] * 3}
+        return Setting(privacy, level, fairness, tested_on, metrics, curves)
+
+    points = [("none", None, 0), ("mondrian", 4, 1), ("mondrian", 16, 2), (file, None, 1)]
+    points += [("dp", None, 0), ("dp", 0.1, 3), ("dp", 1, 1)]
+    settings = [
+        setting(*point, fairness, tested_on)
+        for point in points
+        for fairness in ("none", "reweigh")
+        for tested_on in ("original", "deidentified")[: 1 + (point[0] == "mondrian")]
+    ]
+    names = [GroupName(name, "region", name, 500, False) for name in groups]
+    return AssessRecord(
+        {},
+        "logistic",
+        1000,
+        list(range(seeds)),
+        names,
+        [0.25, 0.5, 0.75],
+        settings,
+        [],
+        [],
+        released().provenance,
+    )
+
+
 EVERY_SHAPE = {
+    "assess": lambda: swept((HOSTILE, *map(str, range(40))), HOSTILE),
+    "assess, baseline alone": lambda: replace(swept(seeds=1), settings=swept().settings[:1]),
     "released": released,
     "privacy alone": privacy_alone,
     "fairness alone": fairness_alone,

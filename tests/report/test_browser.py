@@ -46,6 +46,7 @@ def test_every_page_is_sound_on_a_phone(show, shape):
     page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 375)
     faults = page.evaluate("""() => {
         const all = selector => [...document.querySelectorAll(selector)];
+        all('details').forEach(e => e.open = true);
         const ids = all('[id]').map(e => e.id);
         return [
             ...all('html, .scroll, .topic').filter(e => e.scrollWidth > e.clientWidth),
@@ -58,7 +59,7 @@ def test_every_page_is_sound_on_a_phone(show, shape):
     assert faults == []
 
 
-@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect"])
+@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect", "assess"])
 def test_hostile_names_stay_text(show, shape):
     page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 1200)
     assert printable(records.HOSTILE) in page.inner_text("main")
@@ -80,3 +81,15 @@ def test_a_notebook_keeps_its_own_styles(show):
     page = show("<h1>Notebook</h1>" + Report(records.released())._repr_html_(), 1000)
     assert page.evaluate("getComputedStyle(document.body).maxWidth") == "none"
     assert page.frame_locator("iframe").locator("h1").inner_text().startswith("Released")
+
+
+def test_a_fold_opens_on_a_line_chart_whose_text_is_inside_it(show):
+    page = show(Report(records.swept()).to_html(), 375)
+    chart = page.locator("#mondrian details svg").first
+    assert not chart.is_visible()
+    page.get_by_text("By region, tested on original rows").first.click()
+    frame = chart.bounding_box()
+    assert {"Northern", "none", "4", "16"} <= set(chart.locator("text").all_text_contents())
+    for text in chart.locator("text").all():
+        box = text.bounding_box()
+        assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]

@@ -1,4 +1,4 @@
-"""Small charts as inline SVG: one row to a label, narrow enough to read on a phone."""
+"""Small charts as inline SVG, narrow enough to read on a phone."""
 
 from __future__ import annotations
 
@@ -12,16 +12,21 @@ from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from rich.cells import cell_len, set_cell_size
 
 from fairveil.estimates import Estimate
 from fairveil.report.formats import Style, point, printable
+from fairveil.report.sweep import Series
 
 INK, QUIET, RULE = "#1d2b36", "#566571", "#d9dfe3"
 EARLIER, ACCENT, BAND = "#a9b4bd", "#1b6b85", "#e3f1e8"
+PALETTE = (ACCENT, "#c4620a", "#7a4fa3", "#4d7c2a", "#b5365f", QUIET)
+_LEAST_SPAN = 0.04
 
 # Lengths are in points.
 _WIDTH, _FONT, _LETTER, _FIGURE_ROOM = 290, 9.5, 5.6, 46
@@ -102,23 +107,93 @@ def intervals(
         return _svg(axes, f"{title}. {'; '.join(told)}.")
 
 
+def lines(
+    title: str,
+    across: str,
+    steps: Sequence[str],
+    series: Sequence[Series],
+    style: Style,
+    band: tuple[float, float] | None = None,
+) -> Markup:
+    """Lines over evenly spaced steps, with a gap where a value is absent. Some value must exist."""
+    values = np.array([one.values for one in series], dtype=float)
+    spreads = np.nan_to_num(
+        np.array([one.spreads or [0] * len(steps) for one in series], dtype=float)
+    )
+    values[~np.isfinite(values)] = np.nan
+    low, high = np.nanmin(values - spreads), np.nanmax(values + spreads)
+    if band:
+        low, high = min(low, 1), max(high, 1)
+    # The axis spans enough that a trifling change looks trifling.
+    slack = max(0, _LEAST_SPAN - (high - low)) / 2
+    floor = -np.inf if low < 0 else 0
+    marks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(max(low - slack, floor), high + slack)
+    left, below, tall, above = 40, 32, 118, 10 + 13 * math.ceil(len(series) / 2)
+    small: dict[str, Any] = {"color": QUIET, "size": _FONT - 1.5}
+    every = math.ceil(len(steps) / 7) if len(steps) <= 30 else len(steps) // 5
+    with _frame(left, 10, above, tall, below) as axes:
+        ends = (-0.35, len(steps) - 0.65)
+        axes.set(xlim=ends, ylim=(marks[0], marks[-1]))
+        if band:
+            axes.axhspan(*np.clip(band, marks[0], marks[-1]), color=BAND, lw=0, clip_on=False)
+        for mark in marks:
+            axes.axhline(mark, color=RULE, linewidth=0.6, clip_on=False)
+            text = style(round(float(mark), 9)).replace(".0%", "%")
+            _write(axes, text, (ends[0], mark), (-4, 0), ha="right", **small)
+        for place in range(0, len(steps), every):
+            _write(axes, steps[place], (place, marks[0]), (0, -9), ha="center", **small)
+        _write(axes, across, (0.5, 0), (0, -23), xycoords="axes fraction", ha="center", **small)
+        places = np.arange(len(steps))
+        for number, (one, line, reach) in enumerate(zip(series, values, spreads, strict=True)):
+            color = PALETTE[one.color % len(PALETTE)]
+            look: dict[str, Any] = {"color": color, "clip_on": False}
+            stroke: dict[str, Any] = look | {
+                "linewidth": 1.4,
+                "linestyle": "--" if one.dashed else "-",
+            }
+            if reach.any():
+                axes.fill_between(places, line - reach, line + reach, alpha=0.13, lw=0, **look)
+            axes.plot(places, line, **stroke)
+            if len(steps) <= 15:
+                face = "white" if one.dashed else color
+                axes.plot(places, line, "o", markersize=3.5, markerfacecolor=face, **look)
+            x, y = 2 + _WIDTH / 2 * (number % 2), below + tall + above - 6 - 13 * (number // 2)
+            key = axes.figure.dpi_scale_trans
+            axes.plot([x / 72, (x + 15) / 72], [y / 72] * 2, transform=key, **stroke)
+            name = _shortened(one.name, 28)
+            _write(axes, name, (x / 72, y / 72), (19, 0), xycoords=key, **small)
+        told = (
+            f"{one.name}: "
+            + ", ".join(
+                f"{style(one.values[n])} at {steps[n]}" for n in range(0, len(steps), every)
+            )
+            for one in series
+        )
+        return _svg(axes, f"{title}, by {across}. {'; '.join(told)}.")
+
+
 @contextmanager
-def _axes(labels: Sequence[str], row: float, above: float = 0, below: float = 0) -> Iterator[Axes]:
-    """Bare axes on which label i is at height i, top down. Margins are fixed, for speed."""
-    shown = [_shortened(label) for label in labels]
-    left = 10 + _LETTER * max(map(cell_len, shown))
-    height = above + row * len(labels) + below
+def _frame(left: float, right: float, above: float, tall: float, below: float) -> Iterator[Axes]:
+    """Bare axes within fixed margins, which is much faster than fitting them."""
+    height = above + tall + below
     with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type, unused-ignore]
         # The browser draws the text, so it does not matter which letters matplotlib's font has.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(_WIDTH / 72, height / 72))
-        width = _WIDTH - left - _FIGURE_ROOM
-        axes = figure.add_axes(
-            (left / _WIDTH, below / height, width / _WIDTH, row * len(labels) / height)
-        )
+        width = _WIDTH - left - right
+        axes = figure.add_axes((left / _WIDTH, below / height, width / _WIDTH, tall / height))
         axes.set_axis_off()
+        yield axes
+
+
+@contextmanager
+def _axes(labels: Sequence[str], row: float, above: float = 0, below: float = 0) -> Iterator[Axes]:
+    """Axes on which label i is at height i, top down."""
+    shown = [_shortened(label) for label in labels]
+    left = 10 + _LETTER * max(map(cell_len, shown))
+    with _frame(left, _FIGURE_ROOM, above, row * len(labels), below) as axes:
         axes.set_ylim(len(labels) - 0.5, -0.5)
         for place, label in enumerate(shown):
             at_left = axes.get_yaxis_transform()
@@ -126,11 +201,11 @@ def _axes(labels: Sequence[str], row: float, above: float = 0, below: float = 0)
         yield axes
 
 
-def _shortened(label: str) -> str:
+def _shortened(label: str, most: int = _LONGEST_LABEL) -> str:
     text = printable(label)
-    if cell_len(text) <= _LONGEST_LABEL:
+    if cell_len(text) <= most:
         return text
-    return set_cell_size(text, _LONGEST_LABEL - 1).rstrip() + "…"
+    return set_cell_size(text, most - 1).rstrip() + "…"
 
 
 def _write(

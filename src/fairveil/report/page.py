@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fairveil.report import charts, formats, terms, verdict
+from fairveil.report import charts, formats, sweep, sweep_verdict, terms, verdict
 
 
 def render(template: str, **context: Any) -> str:
@@ -26,6 +26,7 @@ def _environment() -> Environment:
         finalize=_shown,
     )
     environment.globals.update(charts=charts, formats=formats, terms=terms, verdict=verdict)
+    environment.globals.update(sweep=sweep, sweep_verdict=sweep_verdict)
     environment.filters.update(
         whole=formats.count,
         counted=formats.counted,
@@ -34,6 +35,7 @@ def _environment() -> Environment:
         decimal=formats.decimal,
         listed=formats.listed,
     )
+    environment.tests.update(file=sweep.is_file)
     return environment
 
 

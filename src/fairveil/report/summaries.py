@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from fairveil.errors import Check
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
-from fairveil.report import verdict
+from fairveil.report import sweep, sweep_verdict, verdict
 from fairveil.report.formats import count, counted, listed, percent, point, precise
 from fairveil.report.terminal import Line, Summary, entry, table
-from fairveil.results import ReleaseRecord
+from fairveil.report.terms import SWEPT
+from fairveil.results import AssessRecord, ReleaseRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
@@ -32,6 +33,28 @@ def release(record: ReleaseRecord) -> Summary:
         *entry("Rows", [", ".join(tally)]),
         *_changes(verdict.topics(record)),
         *entry("Withheld", held),
+        *entry("Note", record.notes),
+    )
+
+
+def assess(record: AssessRecord) -> Summary:
+    said = sweep_verdict.of_sweep(record)
+    shown = ("accuracy", "balanced_accuracy", "disparate_impact")
+    rows = [
+        (
+            sweep.name(setting),
+            sweep.mitigation(setting.fairness),
+            *(sweep.starred(sweep.spread(setting, name), SWEPT[name].style) for name in shown),
+        )
+        for setting in sweep.leading(record)
+    ]
+    return Summary(
+        *_verdict(said, []),
+        Line(),
+        *table([("Privacy", "Mitigation", "Accuracy", "Balanced", "Disparate impact"), *rows]),
+        Line(),
+        *entry("Test", [sweep_verdict.STAR] if len(record.seeds) > 1 else []),
+        *entry("Found", said.findings),
         *entry("Note", record.notes),
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from fairveil.report.formats import Style, percent, precise, ratio
+from fairveil.report.formats import Style, count, percent, precise, ratio
 
 
 class Metric(NamedTuple):
@@ -44,6 +44,29 @@ RATES = {
     "balanced_accuracy": "Balanced accuracy",
 }
 
+SWEPT = METRICS | {
+    "selection_rate": Metric("Favorable rate", "The share predicted favorable.", percent),
+    "true_positive_rate": Metric("Recall", "The share of favorable outcomes found.", percent),
+    "false_positive_rate": Metric(
+        "False alarms", "The share of unfavorable outcomes predicted favorable.", percent
+    ),
+    "precision": Metric("Precision", "The share of favorable predictions that are right.", percent),
+    "delta": Metric("δ", "Predicted ÷ true favorable rate; 1 is faithful.", precise),
+    "delta_difference": Metric("Δ", "The gap in δ, predicted ÷ true favorable rate.", precise),
+    "privacy_fairness_loss": Metric(
+        "Privacy-fairness loss", "Δ after privacy − Δ before.", precise
+    ),
+    "privacy_utility_loss": Metric("Privacy-utility loss", "Accuracy before − after.", precise),
+    "threshold": Metric("Threshold", "The score at which a prediction turns favorable.", precise),
+    "ncp": Metric("Detail lost", "0% is exact, and 100% could be anything.", percent),
+    "mean_class_size": Metric("Mean class size", "How many rows look alike.", count),
+    "discernibility": Metric("Discernibility", "A penalty that grows with class size.", count),
+    "classification_metric": Metric(
+        "Classification metric", "Rows suppressed, or outvoted in their class.", percent
+    ),
+    "suppressed_share": Metric("Rows suppressed", "The share left out for privacy.", percent),
+}
+
 STAGES = {"original": "Original", "deidentified": "De-identified", "mitigated": "Bias mitigated"}
 
 ESTIMATORS = {
@@ -62,3 +85,7 @@ ROLES = {
     "unlisted": "not in the plan",
     "weight": "weight",
 }
+
+
+def titles(names: list[str]) -> list[str]:
+    return [SWEPT[name].title for name in names]

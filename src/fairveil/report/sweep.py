@@ -1,0 +1,195 @@
+"""Names a sweep's settings, and arranges them into the lines of its charts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from fairveil.evaluation.records import Setting, Spread
+from fairveil.report.formats import ABSENT, Style, decimal
+from fairveil.results import AssessRecord, GroupName
+
+SIGNIFICANT = 0.05
+MOST_GROUPS = 4
+TESTED_ON = {"original": "original rows", "deidentified": "de-identified rows"}
+
+
+class Series(NamedTuple):
+    """One line of a chart. Its band reaches `spreads` above and below it."""
+
+    name: str
+    values: Sequence[float | None]
+    spreads: Sequence[float | None] = ()
+    color: int = 0
+    dashed: bool = False
+
+
+class Axis(NamedTuple):
+    """One privacy method's levels, from no privacy to the most."""
+
+    privacy: str
+    title: str
+    across: str
+    levels: list[float | None]
+    settings: list[Setting]
+
+    @property
+    def steps(self) -> list[str]:
+        return ["none" if level is None else f"{level:g}" for level in self.levels]
+
+    @property
+    def tested(self) -> list[str]:
+        return [on for on in TESTED_ON if any(s.tested_on == on for s in self.settings)]
+
+    def line(self, fairness: str, tested_on: str) -> list[Setting | None]:
+        """With no privacy there is one kind of row, so both kinds of test start from it."""
+        found = {(s.level, str(s.tested_on)): s for s in self.settings if s.fairness == fairness}
+        if not any(level is not None and on == tested_on for level, on in found):
+            return []
+        return [found.get((n, "original" if n is None else tested_on)) for n in self.levels]
+
+
+def axes(record: AssessRecord) -> list[Axis]:
+    found = []
+    for privacy, start, title, across in (
+        ("mondrian", "none", "k-anonymity", "k (more private to the right)"),
+        ("dp", "dp", "Differential privacy", "ε (more private to the right)"),
+    ):
+        settings = [s for s in record.settings if s.privacy in (privacy, start)]
+        levels = sorted({s.level for s in settings if s.level is not None}, reverse=privacy == "dp")
+        if levels:
+            found.append(Axis(privacy, title, across, [None, *levels], settings))
+    return found
+
+
+def name(setting: Setting) -> str:
+    if setting.level is not None:
+        return f"{'ε' if setting.privacy == 'dp' else 'k'} = {setting.level:g}"
+    return {"none": "no privacy", "dp": "naive Bayes, no noise"}.get(
+        setting.privacy, setting.privacy
+    )
+
+
+def mitigation(fairness: str) -> str:
+    return "unmitigated" if fairness == "none" else fairness
+
+
+def mitigations(record: AssessRecord) -> list[str]:
+    return list(dict.fromkeys(["none", *(setting.fairness for setting in record.settings)]))
+
+
+def is_file(setting: Setting) -> bool:
+    return setting.privacy not in ("none", "mondrian", "dp")
+
+
+def is_private(setting: Setting) -> bool:
+    return setting.level is not None or is_file(setting)
+
+
+def leading(record: AssessRecord) -> list[Setting]:
+    """One test of each setting, on original rows where there is one, the least private first."""
+    chosen: dict[tuple[str, float | None, str], Setting] = {}
+    for setting in record.settings:
+        key = (setting.privacy, setting.level, setting.fairness)
+        if key not in chosen or setting.tested_on == "original":
+            chosen[key] = setting
+    return ordered(list(chosen.values()))
+
+
+def ordered(settings: Sequence[Setting]) -> list[Setting]:
+    def place(s: Setting) -> tuple[object, ...]:
+        family = {"none": 0, "mondrian": 1, "dp": 3}.get(s.privacy, 2)
+        level = (s.level or 0) * (-1 if s.privacy == "dp" else 1)
+        return family, s.privacy, s.level is not None, level, s.fairness != "none"
+
+    return sorted(settings, key=place)
+
+
+def strongest(record: AssessRecord) -> list[Setting]:
+    """Each method at its most private, and each other tool's file, with no mitigation."""
+    plain = [s for s in leading(record) if is_private(s) and s.fairness == "none"]
+    return list({setting.privacy: setting for setting in plain}.values())
+
+
+def spread(setting: Setting | None, metric: str, group: str = "all") -> Spread | None:
+    return setting.metrics.get(group, {}).get(metric) if setting else None
+
+
+def supported(found: Spread | None) -> bool:
+    return bool(
+        found and found.change and found.p_value is not None and found.p_value < SIGNIFICANT
+    )
+
+
+def starred(found: Spread | None, style: Style) -> str:
+    return style(found.mean) + "*" * supported(found) if found else ABSENT
+
+
+def paired(found: Spread | None, style: Style) -> str:
+    """The change from the reference, and its p-value."""
+    if found is None or found.change is None:
+        return ""
+    in_points = style(0.5).endswith("%")
+    change = f"{decimal(100 * found.change, 1)} pt" if in_points else decimal(found.change, 3)
+    change = change if change.startswith("−") else f"+{change}"
+    if found.p_value is None:
+        return change
+    return f"{change}, p {'< 0.001' if found.p_value < 0.001 else f'= {found.p_value:.3f}'}"
+
+
+def groups_by_column(record: AssessRecord) -> dict[str, list[GroupName]]:
+    """The largest group first."""
+    found: dict[str, list[GroupName]] = {group.protected: [] for group in record.groups}
+    for group in sorted(record.groups, key=lambda group: -group.rows):
+        found[group.protected].append(group)
+    return found
+
+
+def overall(record: AssessRecord, axis: Axis, metric: str) -> list[Series]:
+    series = []
+    for color, fairness in enumerate(mitigations(record)):
+        for on in axis.tested:
+            dashed = on != "original"
+            label = mitigation(fairness) + ", de-identified" * dashed
+            found = [spread(setting, metric) for setting in axis.line(fairness, on)]
+            series.append(_series(label, found, color, dashed))
+    return _drawable(series)
+
+
+def by_group(
+    record: AssessRecord, axis: Axis, metric: str, groups: Sequence[GroupName], tested_on: str
+) -> list[Series]:
+    series = []
+    for color, group in enumerate(groups[:MOST_GROUPS]):
+        for fairness in mitigations(record)[:2]:
+            dashed = fairness != "none"
+            label = f"{fairness}: {group.group}" if dashed else group.group
+            found = [spread(s, metric, group.key) for s in axis.line(fairness, tested_on)]
+            series.append(_series(label, found, color, dashed))
+    return _drawable(series)
+
+
+def by_threshold(record: AssessRecord, metric: str) -> list[Series]:
+    """No privacy, and each method at its most private."""
+    shown = [("none", None), *((s.privacy, s.level) for s in strongest(record))][:MOST_GROUPS]
+    return _drawable(
+        [
+            Series(
+                name(s) + f", {s.fairness}" * (s.fairness != "none"),
+                s.curves.get(metric, []),
+                color=shown.index((s.privacy, s.level)),
+                dashed=s.fairness != "none",
+            )
+            for s in leading(record)
+            if (s.privacy, s.level) in shown and s.fairness in mitigations(record)[:2]
+        ]
+    )
+
+
+def _series(label: str, found: Sequence[Spread | None], color: int, dashed: bool) -> Series:
+    means = [one.mean if one else None for one in found]
+    return Series(label, means, [one.sd if one else None for one in found], color, dashed)
+
+
+def _drawable(series: list[Series]) -> list[Series]:
+    return [one for one in series if any(value is not None for value in one.values)]
