@@ -6,9 +6,11 @@ from fairveil.errors import FairveilError, GuaranteeError, InputError
 from fairveil.lazy import exports
 
 if TYPE_CHECKING:
+    from fairveil.jobs.assess import assess
     from fairveil.jobs.dataset import dataset
     from fairveil.jobs.demo import demo
     from fairveil.jobs.inspect import inspect
+    from fairveil.jobs.metrics import metrics
     from fairveil.jobs.release import release
     from fairveil.jobs.verify import verify
     from fairveil.plan import Plan
@@ -23,21 +25,23 @@ __all__ = [
     "GuaranteeError",
     "InputError",
     "Plan",
+    "assess",
     "dataset",
     "demo",
     "inspect",
+    "metrics",
     "read_table",
     "release",
     "verify",
 ]
 
-_JOBS = ("dataset", "demo", "inspect", "release", "verify")
+_JOBS = ("assess", "dataset", "demo", "inspect", "metrics", "release", "verify")
 
 __getattr__ = exports(
     __name__,
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
-    | {"privacy": "privacy", "fairness": "fairness"},
+    | {name: name for name in ("datasets", "fairness", "privacy")},
 )
 
 

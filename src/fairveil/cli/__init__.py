@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import fairveil
-from fairveil.cli import publishing
+from fairveil.cli import assess, metrics, publishing
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
 
@@ -25,6 +25,8 @@ for command in (
     publishing.inspect,
     publishing.release,
     publishing.verify,
+    metrics.metrics,
+    assess.assess,
     publishing.dataset,
 ):
     app.command()(command)

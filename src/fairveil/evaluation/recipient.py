@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator
 from fairveil.models import classifiers
 from fairveil.pipeline.line import Protected, in_notation
 from fairveil.pipeline.source import Source
+from fairveil.table.cells import WEIGHT
 from fairveil.table.encoding import CellEncoder
 from fairveil.table.groups import NO_OUTCOME
 
@@ -25,7 +26,9 @@ class Recipient:
         self, training: Source, release: Protected, estimator: str | BaseEstimator, seed: int
     ) -> None:
         assert training.outcomes is not None
-        self.release, self.features = release, training.features
+        assert training.plan.target is not None
+        others = (training.plan.target.column, WEIGHT if release.weighted else None)
+        self.features = [name for name in release.table if name not in others]
         outcomes = training.outcomes[release.source_rows]
         known = outcomes != NO_OUTCOME
         if len(np.unique(outcomes[known])) < 2:
@@ -37,6 +40,9 @@ class Recipient:
         weights = None if release.weights is None else release.weights[known]
         model = classifiers.classifier(estimator, seed)
         self.model = classifiers.fit(model, X, outcomes[known], weights)
+
+    def reads_exact_rows(self, people: Source) -> bool:
+        return set(self.features) <= set(people.table.columns)
 
     def scores(self, people: Source) -> NDArray[np.float64]:
         """On exact rows, as when the model is put to use."""

@@ -13,7 +13,7 @@ from fairveil.evaluation.recipient import Recipient, Unmeasurable
 from fairveil.evaluation.records import Stage, Trial
 from fairveil.fairness.metrics import measure
 from fairveil.models.classifiers import balanced_threshold
-from fairveil.models.splits import split
+from fairveil.models.splits import Split, split
 from fairveil.pipeline.checks import is_weighted
 from fairveil.pipeline.line import Protected, protect, weigh
 from fairveil.pipeline.registry import method_class
@@ -33,6 +33,7 @@ class People:
     training: Source
     validation: Source
     test: Source
+    rows: Split
     sampled: bool
 
     @classmethod
@@ -46,7 +47,8 @@ class People:
         if source.outcomes is not None:
             others = [rows[source.outcomes[rows] != NO_OUTCOME] for rows in others]
         validation, test = map(source.take, others)
-        return cls(source.take(training), validation, test, len(strata) > MAX_TRIAL_ROWS)
+        sampled = len(strata) > MAX_TRIAL_ROWS
+        return cls(source.take(training), validation, test, Split(training, *others), sampled)
 
 
 def releases_by_stage(training: Source, seed: int) -> dict[StageName, Protected]:

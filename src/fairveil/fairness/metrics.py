@@ -25,6 +25,8 @@ def measure(
     protected: Sequence[Groups],
     weights: Floats | None = None,
     seed: int | None = 0,
+    *,
+    intervals: bool = True,
 ) -> GroupMetrics:
     """Metrics of `decisions` or, with None, of the outcomes themselves.
 
@@ -43,7 +45,7 @@ def measure(
     layers: list[NDArray[np.generic]] = [
         np.bincount(cells, kind, size * 4)[None] for kind in (None, weights)
     ]
-    if len(rows):
+    if len(rows) and intervals:
         layers.append(draw_counts(cells, size * 4, weights, seed))
     stack = np.concatenate(layers).astype(np.float64).reshape(-1, size, 2, 2)
 

@@ -78,6 +78,7 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
                 protected.suppressed,
                 with_intersections(source.groups),
                 source.labels,
+                source.outcomes,
             )
     labels = None
     if source.outcomes is not None and source.groups:

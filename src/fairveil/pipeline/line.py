@@ -96,3 +96,11 @@ def shuffle(source: Source, before: Protected, seed: int) -> Protected:
     """A seed is easy to guess, so the order depends on the private digest of the source too."""
     order = np.random.default_rng([seed, source.digest]).permutation(len(before.table))
     return replace(before, table=before.table.take(order))
+
+
+def replay(release: Protected, people: Source) -> pd.DataFrame:
+    """The cells that the fitted methods give to people who were not in the release."""
+    table = people.table[people.released]
+    if release.deidentifier is not None:
+        table = release.deidentifier.transform(table)
+    return in_notation(table, release.generalized)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.privacy.records import GroupLoss, InformationLoss
+from fairveil.privacy.risk import classes_of
 from fairveil.table.cells import Labels
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
-from fairveil.table.groups import Groups
+from fairveil.table.groups import NO_OUTCOME, Groups
 
 
 def cell_losses(coverage: Coverage) -> NDArray[np.float64]:
@@ -37,35 +39,54 @@ def information_loss(
     suppressed_rows: NDArray[np.intp],
     groups: Sequence[Groups],
     labels: Mapping[str, Labels],
+    outcomes: NDArray[np.int8] | None = None,
 ) -> InformationLoss:
-    """Loss over the columns of `released`. A suppressed row loses everything in each."""
-    per_row = np.zeros(len(released))
-    by_column = {}
-    counted = len(source_rows) + len(suppressed_rows)
+    """Loss over the columns of `released`. A suppressed row takes each measure's full penalty."""
+    lost = len(suppressed_rows)
+    rows = np.concatenate([source_rows, suppressed_rows])
+    ncp, by_column = np.zeros(len(released)), {}
     for name in released.columns:
         coverage = Coverage(released[name], Domain(original[name]), labels.get(name))
         losses = cell_losses(coverage)[coverage.rows]
-        by_column[name] = float((losses.sum() + len(suppressed_rows)) / counted)
-        per_row += losses / released.shape[1]
-    classes = released.groupby(list(released.columns), dropna=False, observed=True, sort=False)
-    class_of = classes.ngroup().to_numpy()
-    class_size = np.bincount(class_of)[class_of]
+        by_column[name] = float((losses.sum() + lost) / len(rows))
+        ncp += losses / released.shape[1]
+    classes = classes_of(released, list(released.columns))
+    sizes = np.bincount(classes)[classes]
+    misfits = None if outcomes is None else _misfits(classes, outcomes[source_rows])
+
+    def means(codes: NDArray[np.intp]) -> list[dict[str, Any]]:
+        counts = np.bincount(codes)
+        shown = np.bincount(codes[: len(released)], minlength=len(counts))
+
+        def mean(values: NDArray[Any], penalty: float, over: NDArray[np.intp]) -> list[Any]:
+            sums = np.bincount(codes[: len(released)], values, len(counts))
+            sums = sums + penalty * (counts - shown)
+            return [float(a / b) if b else None for a, b in zip(sums, over, strict=True)]
+
+        measures = {
+            "ncp": mean(ncp, 1, counts),
+            "discernibility": mean(sizes, len(rows), counts),
+            "mean_class_size": mean(sizes, 0, shown),
+            "classification_metric": [None] * len(counts)
+            if misfits is None
+            else mean(misfits, 1, counts),
+            "suppressed_share": mean(np.zeros(len(released)), 1, counts),
+        }
+        return [
+            dict(zip(measures, one, strict=True)) for one in zip(*measures.values(), strict=True)
+        ]
+
     by_group = []
     for grouping in groups:
-        codes, size = grouping.codes[source_rows], len(grouping.names)
-        rows = np.bincount(codes, minlength=size)
-        lost = np.bincount(grouping.codes[suppressed_rows], minlength=size)
-        ncp, sizes = (np.bincount(codes, values, size) for values in (per_row, class_size))
-        by_group += [
-            GroupLoss(
-                protected=grouping.title,
-                group=name,
-                rows=int(rows[g] + lost[g]),
-                ncp=float(ncp[g] / rows[g]) if rows[g] else None,
-                mean_class_size=float(sizes[g] / rows[g]) if rows[g] else None,
-                suppressed_share=float(lost[g] / (rows[g] + lost[g])),
-            )
-            for g, name in enumerate(grouping.names)
-            if rows[g] + lost[g]
-        ]
-    return InformationLoss(float(np.mean(list(by_column.values()))), by_column, by_group)
+        codes = grouping.codes[rows]
+        each = zip(grouping.names, np.bincount(codes).tolist(), means(codes), strict=False)
+        by_group += [GroupLoss(grouping.title, name, n, **found) for name, n, found in each if n]
+    overall = means(np.zeros(len(rows), dtype=np.intp))[0]
+    return InformationLoss(by_column=by_column, by_group=by_group, **overall)
+
+
+def _misfits(classes: NDArray[np.intp], outcomes: NDArray[np.int8]) -> NDArray[np.float64]:
+    """1 for a row whose outcome is its class's minority (Iyengar, 2002), and a half in a tie."""
+    votes = np.where(outcomes == NO_OUTCOME, 0, outcomes * 2 - 1)
+    majority = np.sign(np.bincount(classes, votes))[classes]
+    return np.abs(votes) * (1 - votes * majority) / 2

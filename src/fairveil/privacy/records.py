@@ -51,7 +51,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class GroupLoss:
-    """What de-identification cost one group. `ncp` is over the rows that were released."""
+    """What de-identification cost one group. Each measure is a mean over its rows."""
 
     protected: str
     group: str
@@ -59,6 +59,8 @@ class GroupLoss:
     ncp: float | None
     mean_class_size: float | None
     suppressed_share: float
+    discernibility: float | None = None
+    classification_metric: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,7 @@ class InformationLoss:
     ncp: float
     by_column: dict[str, float]
     by_group: list[GroupLoss]
+    mean_class_size: float | None = None
+    suppressed_share: float = 0.0
+    discernibility: float | None = None
+    classification_metric: float | None = None

@@ -1,0 +1,62 @@
+"""The `assess` command."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from typer import Option
+
+import fairveil
+from fairveil.cli.options import Force, Jobs, Json, Out, PlanFile, Seed, Table
+from fairveil.cli.terminal import progress_bars, say, show
+from fairveil.errors import InputError
+
+T = TypeVar("T")
+
+
+def assess(
+    table: Table,
+    plan: PlanFile,
+    out: Out,
+    k: Annotated[str | None, Option("--k", help="Levels of k, such as 4,8,16.")] = None,
+    epsilon: Annotated[str | None, Option(help="Levels of ε, such as 0.1,1.")] = None,
+    against: Annotated[
+        list[Path] | None, Option(help="A file that another tool de-identified. Repeatable.")
+    ] = None,
+    fairness: Annotated[str | None, Option(help="Mitigations, such as reweigh,resample.")] = None,
+    repeats: Annotated[int, Option(min=1, help="How many splits.")] = 5,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Show what each privacy level costs each group, with and without mitigation."""
+    from fairveil.jobs.assess import FILES
+    from fairveil.jobs.output import check_free, check_spared
+
+    for source in (table, *(against or ())):
+        check_spared(source, out, FILES)
+    check_free(out, FILES, force)
+    with progress_bars():
+        result = fairveil.assess(
+            table,
+            plan,
+            k=_split("--k", k, int),
+            epsilon=_split("--epsilon", epsilon, float) or (),
+            against=against or (),
+            fairness=_split("--fairness", fairness, str),
+            repeats=repeats,
+            seed=seed,
+            jobs=jobs,
+        )
+        result.write(out, force=force)
+    show(result.report, as_json)
+    say(f"The report is {out / 'report.html'}, and every figure is in {out / FILES[0]}")
+
+
+def _split(option: str, text: str | None, read: Callable[[str], T]) -> list[T] | None:
+    try:
+        return None if text is None else [read(part) for part in text.split(",") if part.strip()]
+    except ValueError:
+        kind = "whole numbers" if read is int else "numbers"
+        raise InputError(f"{option} takes {kind} with commas between them.") from None

@@ -1,0 +1,109 @@
+"""Sets each run of a sweep beside its reference, on the same split."""
+
+from __future__ import annotations
+
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from fairveil.evaluation.figures import ALL, largest
+from fairveil.evaluation.records import Setting, Spread
+from fairveil.evaluation.sweep import DP, NONE, Run, Where
+
+COLUMNS = ["privacy", "level", "fairness", "tested_on", "seed", "group", "metric", "value"]
+_TEST_TO_TRAINING = 15 / 70
+
+
+def without_privacy(where: Where) -> Where:
+    """The private classifier is measured against itself with no noise, and no other model."""
+    return Where(DP if where.privacy == DP else NONE, None, where.fairness, "original")
+
+
+def add_losses(runs: Sequence[Run]) -> None:
+    """Privacy-utility loss is accuracy before less after; privacy-fairness loss is Δ after less
+    Δ before (Chester, 2021)."""
+    by_place = {(run.where, run.seed): run.figures for run in runs}
+    for run in runs:
+        after, before = run.figures, by_place.get((without_privacy(run.where), run.seed), {})
+        parts = []
+        for key in [key for key in after if key in before]:
+            group, metric = key
+            if metric == "accuracy":
+                after[group, "privacy_utility_loss"] = before[key] - after[key]
+            elif metric == "delta_difference":
+                after[group, "privacy_fairness_loss"] = loss = after[key] - before[key]
+                parts += [loss] if group != ALL and np.isfinite(loss) else []
+        # The worst Δ before and the worst after may belong to different columns.
+        if parts and np.isfinite(after[ALL, "privacy_fairness_loss"]):
+            after[ALL, "privacy_fairness_loss"] = largest(parts)
+
+
+def results_table(runs: Sequence[Run]) -> pd.DataFrame:
+    rows = [
+        (*run.where, run.seed, *key, value)
+        for run in runs
+        if run.where[:2] != (DP, None)
+        for key, value in run.figures.items()
+    ]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"level": float})
+
+
+def settings_of(runs: Sequence[Run]) -> list[Setting]:
+    by_where: dict[Where, dict[int, Run]] = defaultdict(dict)
+    for run in runs:
+        by_where[run.where][run.seed] = run
+    settings = []
+    for where, own in by_where.items():
+        reference = without_privacy(where)
+        if reference == where:
+            reference = where._replace(fairness=NONE, tested_on="original")
+        theirs = by_where.get(reference, {}) if reference != where else {}
+        metrics: dict[str, dict[str, Spread]] = defaultdict(dict)
+        for key in dict.fromkeys(key for run in own.values() for key in run.figures):
+            values, others = (
+                np.array([side[s].figures.get(key, np.nan) if s in side else np.nan for s in own])
+                for side in (own, theirs)
+            )
+            if np.isfinite(values).any():
+                metrics[key[0]][key[1]] = _spread(values, others)
+        settings.append(Setting(*where, dict(metrics), _mean_curves(list(own.values()))))
+    return settings
+
+
+def _spread(values: np.ndarray, reference: np.ndarray) -> Spread:
+    changes = (values - reference)[np.isfinite(values - reference)]
+    values = values[np.isfinite(values)]
+    return Spread(
+        mean=float(values.mean()),
+        sd=float(values.std(ddof=1)) if len(values) > 1 else None,
+        seeds=len(values),
+        change=float(changes.mean()) if len(changes) else None,
+        p_value=paired_p_value(changes),
+    )
+
+
+def paired_p_value(changes: np.ndarray) -> float | None:
+    """Nadeau and Bengio's (2003) corrected t-test: as splits share rows, the plain one errs."""
+    if len(changes) < 2:
+        return None
+    error = np.sqrt((1 / len(changes) + _TEST_TO_TRAINING) * changes.var(ddof=1))
+    if error < 1e-12:
+        return float(abs(changes.mean()) < 1e-12)
+    return float(2 * stats.t.sf(abs(changes.mean()) / error, len(changes) - 1))
+
+
+def _mean_curves(runs: Sequence[Run]) -> dict[str, list[float | None]]:
+    with warnings.catch_warnings():
+        # At a threshold that selects nobody, a ratio is undefined for every seed.
+        warnings.simplefilter("ignore", RuntimeWarning)
+        means = {
+            name: np.nanmean([r.curves[name] for r in runs], axis=0) for name in runs[0].curves
+        }
+    return {
+        name: [round(float(value), 5) if np.isfinite(value) else None for value in values]
+        for name, values in means.items()
+    }

@@ -1,0 +1,198 @@
+"""One privacy level on one split, under each mitigation: Chester's (2021) assessments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.errors import GuaranteeError
+from fairveil.evaluation.figures import ALL, Figures, decision_figures, loss_figures
+from fairveil.evaluation.recipient import Recipient, Unmeasurable
+from fairveil.evaluation.trial import People, threshold_for
+from fairveil.fairness.curves import Curves
+from fairveil.pipeline.checks import is_weighted
+from fairveil.pipeline.line import Protected, protect, replay, weigh
+from fairveil.pipeline.source import Source
+from fairveil.table.cells import WEIGHT
+from fairveil.table.groups import NO_OUTCOME, intersect
+
+Floats = NDArray[np.float64]
+TestedOn = Literal["original", "deidentified"]
+Section = dict[str, Any]
+
+NONE, DP = "none", "dp"
+CURVES = (
+    "accuracy",
+    "balanced_accuracy",
+    "selection_rate",
+    "true_positive_rate",
+    "disparate_impact",
+    "recall_ratio",
+)
+
+
+class Point(NamedTuple):
+    privacy: str
+    level: float | None
+    seed: int
+
+
+class Where(NamedTuple):
+    privacy: str
+    level: float | None
+    fairness: str
+    tested_on: TestedOn
+
+
+@dataclass(frozen=True)
+class Run:
+    where: Where
+    seed: int
+    figures: Figures
+    curves: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """`mitigations` maps a name to its plan section, and `files` a name to an aligned release."""
+
+    source: Source
+    estimator: Any
+    privacy: Section
+    mitigations: dict[str, Section]
+    files: dict[str, Protected] = field(default_factory=dict)
+    domains: dict[str, Any] = field(default_factory=dict)
+
+
+def run_point(sweep: Sweep, point: Point) -> list[Run | str]:
+    """A run for each mitigation and test set, or the reason why there is none."""
+    people = People.of(sweep.source, point.seed)
+    runner = _Private if point.privacy == DP else _File if point.privacy in sweep.files else _Own
+    found: list[Run | str] = []
+    trial = runner(sweep, point, people)
+    for fairness, section in sweep.mitigations.items():
+        try:
+            if not (len(people.validation.table) and len(people.test.table)):
+                raise Unmeasurable("there are too few rows to hold some out")
+            found += trial.runs(fairness, section)
+        except (GuaranteeError, Unmeasurable) as reason:
+            level = "" if point.level is None else f" at {point.level:g}"
+            found.append(f"{point.privacy}{level} with mitigation {fairness}: {reason}")
+    return found
+
+
+class _Own:
+    """The table as it is, or de-identified by one of our methods."""
+
+    def __init__(self, sweep: Sweep, point: Point, people: People) -> None:
+        self.sweep, self.point, self.people = sweep, point, people
+        self.unmitigated: Protected | None = None
+
+    def runs(self, fairness: str, section: Section) -> Iterator[Run]:
+        people, privacy = self.people, None
+        if self.point.level is not None:
+            privacy = self.sweep.privacy | {"method": self.point.privacy, "k": self.point.level}
+        plan = people.training.plan.changed(privacy=privacy, fairness=section)
+        training = people.training.under(plan)
+        release = self.release(training)
+        recipient = Recipient(training, release, self.sweep.estimator, self.point.seed)
+        losses = loss_figures(training, release) if self.point.privacy != NONE else {}
+        held_out = people.validation, people.test
+        if recipient.reads_exact_rows(people.test):
+            scored = [(part, recipient.scores(part)) for part in held_out]
+            yield self.run(fairness, "original", scored, losses)
+        if self.point.privacy != NONE:
+            parts = self.deidentified(release)
+            scored = [(part, recipient.scores_of(cells)) for part, cells in parts]
+            yield self.run(fairness, "deidentified", scored, losses)
+
+    def release(self, training: Source) -> Protected:
+        plan, seed = training.plan, self.point.seed
+        if plan.fairness and plan.fairness.method != NONE and not is_weighted(plan):
+            return protect(training, seed)
+        if self.unmitigated is None:
+            self.unmitigated = protect(training.under(plan.changed(fairness=None)), seed)
+        return weigh(training, self.unmitigated, seed)
+
+    def deidentified(self, release: Protected) -> list[tuple[Source, pd.DataFrame]]:
+        return [
+            (part, replay(release, part)) for part in (self.people.validation, self.people.test)
+        ]
+
+    def run(
+        self, fairness: str, tested: TestedOn, scored: list[tuple[Source, Floats]], more: Figures
+    ) -> Run:
+        (validation, to_choose), (test, scores) = scored
+        assert test.outcomes is not None
+        threshold = threshold_for(validation, to_choose)
+        figures = decision_figures(test, scores >= threshold) | {(ALL, "threshold"): threshold}
+        curves = Curves(scores, test.outcomes, test.groups)
+        where = Where(self.point.privacy, self.point.level, fairness, tested)
+        return Run(where, self.point.seed, figures | more, {name: curves[name] for name in CURVES})
+
+
+class _File(_Own):
+    """Another tool's file. It was de-identified whole, and is split afterwards."""
+
+    def release(self, training: Source) -> Protected:
+        whole, rows = self.sweep.files[self.point.privacy], self.people.rows.training
+        places, cells = self._within(rows)
+        absent = np.flatnonzero(np.isin(rows, whole.suppressed))
+        release = replace(whole, table=cells.set_axis(places), suppressed=absent)
+        plan = training.plan
+        if plan.fairness is None or plan.fairness.method == NONE:
+            return release
+        if not is_weighted(plan) or not {*plan.protected, plan.target and plan.target.column} <= {
+            *cells.columns
+        }:
+            raise Unmeasurable(
+                "a finished file can only be weighted, by the protected columns and target in it"
+            )
+        if release.weighted:
+            release = replace(release, table=release.table.drop(columns=WEIGHT), weighted=False)
+        return weigh(training, release, self.point.seed)
+
+    def deidentified(self, release: Protected) -> list[tuple[Source, pd.DataFrame]]:
+        people = self.people
+        parts = [self._within(rows) for rows in (people.rows.validation, people.rows.test)]
+        return [
+            (part.take(places), cells)
+            for part, (places, cells) in zip((people.validation, people.test), parts, strict=True)
+        ]
+
+    def _within(self, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], pd.DataFrame]:
+        """Which of `rows` the file has, and their cells."""
+        table = self.sweep.files[self.point.privacy].table
+        at = table.index.get_indexer(rows)
+        if not (at >= 0).any():
+            raise Unmeasurable("the file has too few rows to split")
+        return np.flatnonzero(at >= 0), table.take(at[at >= 0])
+
+
+class _Private(_Own):
+    """Naive Bayes with noise, trained on exact rows. With no level it has no noise."""
+
+    def runs(self, fairness: str, section: Section) -> Iterator[Run]:
+        from fairveil.privacy.naive_bayes import PrivateNaiveBayes
+
+        if section["method"] not in (NONE, "reweigh"):
+            raise Unmeasurable("only plain reweighing can be done within the privacy budget")
+        training = self.people.training
+        assert training.outcomes is not None
+        known, groups = training.outcomes != NO_OUTCOME, intersect(training.groups)
+        size, codes = (None, None) if fairness == NONE else (len(groups.names), groups.codes[known])
+        epsilon, strength = self.point.level or np.inf, section.get("strength", 1.0)
+        model = PrivateNaiveBayes(
+            epsilon, self.sweep.domains, [0, 1], n_groups=size, strength=strength
+        )
+        model.fit(training.table.loc[known, training.features], training.outcomes[known], codes)
+        scored = [
+            (part, model.predict_proba(part.table[training.features])[:, 1])
+            for part in (self.people.validation, self.people.test)
+        ]
+        yield self.run(fairness, "original", scored, {})

@@ -1,0 +1,231 @@
+"""What each privacy level costs each group, with and without mitigation."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairveil.errors import InputError
+from fairveil.evaluation.comparison import add_losses, results_table, settings_of
+from fairveil.evaluation.figures import group_key
+from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_point
+from fairveil.evaluation.trial import MAX_TRIAL_ROWS
+from fairveil.extras import require
+from fairveil.jobs.foreign_release import read_aligned
+from fairveil.jobs.output import PathLike, staged
+from fairveil.jobs.provenance import choose_seed, provenance
+from fairveil.jobs.release_folder import write_report
+from fairveil.models.classifiers import THRESHOLDS
+from fairveil.parallel import run_tasks, workers_for
+from fairveil.pipeline.checks import check_fairness, check_privacy
+from fairveil.pipeline.line import Protected
+from fairveil.pipeline.names import require as require_column
+from fairveil.pipeline.registry import METHODS
+from fairveil.pipeline.source import Source, open_source
+from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.report import Report
+from fairveil.results import AssessRecord, GroupName
+from fairveil.table.cells import ANYTHING
+from fairveil.table.groups import with_intersections
+from fairveil.table.public_domain import domains_from_data
+from fairveil.table.reading import TableLike
+from fairveil.table.writing import write_table
+
+FILES = ("results.csv", "report.html", "report.json")
+DEFAULT_K = (4, 8, 16)
+MAX_POINTS = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Assessment:
+    """`results` has a row for each setting, seed, group and metric. It is all private."""
+
+    results: pd.DataFrame
+    report: Report
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+    def write(self, out: PathLike, *, force: bool = False) -> Path:
+        with staged(out, FILES, force) as folder:
+            write_table(self.results, folder / FILES[0])
+            write_report(self.report, folder)
+        return Path(out)
+
+
+def assess(
+    table: TableLike,
+    plan: PlanLike,
+    *,
+    k: Sequence[int] | None = None,
+    epsilon: Sequence[float] = (),
+    against: Sequence[TableLike] = (),
+    fairness: Sequence[str] | None = None,
+    estimator: Any = None,
+    repeats: int = 5,
+    seed: int | None = None,
+    jobs: int | None = None,
+) -> Assessment:
+    """Sweep privacy level × mitigation × seed, judging a model on people it never saw.
+
+    `k` are levels of the plan's privacy method, `epsilon` those of a private naive Bayes, and
+    `against` tables that other tools de-identified. `fairness` names mitigations, by default the
+    plan's or reweighing. `estimator` is any scikit-learn classifier, in place of the plan's.
+    """
+    plan, seed = as_plan(plan), choose_seed(seed)
+    for section in ("target", "protected"):
+        if not getattr(plan, section):
+            raise InputError(f"assess needs a [{section}] section in the plan.")
+    source = open_source(table, plan)
+    plan, epsilon, against = source.plan, _listed(epsilon), _listed(against)
+    if k is None and not epsilon and not against and plan.columns.quasi:
+        k = sorted({*DEFAULT_K, (plan.privacy and plan.privacy.k) or DEFAULT_K[0]})
+    k, notes = _listed(k), list[str]()
+    sweep = Sweep(
+        source=source,
+        estimator=plan.model.estimator if estimator is None else estimator,
+        privacy=_privacy(plan, k),
+        mitigations=_mitigations(plan, fairness),
+        files=_files(against, source, notes),
+        domains=_domains(source, epsilon, notes),
+    )
+    levels: list[tuple[str, float | None]] = [(NONE, None)]
+    levels += [(sweep.privacy["method"], level) for level in dict.fromkeys(k)]
+    levels += [(DP, level) for level in dict.fromkeys([None, *epsilon]) if epsilon]
+    levels += [(name, None) for name in sweep.files]
+    if not 1 <= repeats <= MAX_POINTS // len(levels):
+        raise InputError(f"repeats should be from 1 to {MAX_POINTS // len(levels):,}.")
+    seeds = [seed + repeat for repeat in range(repeats)]
+    points = [Point(*level, each) for level in levels for each in seeds]
+    workers = workers_for(jobs, len(points) * len(source.table))
+    outcomes = run_tasks("Assessing", run_point, sweep, points, workers)
+    return _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
+
+
+def _assessment(
+    sweep: Sweep, seeds: list[int], found: list[Run | str], notes: list[str]
+) -> Assessment:
+    source, estimator = sweep.source, sweep.estimator
+    runs = [run for run in found if isinstance(run, Run)]
+    skipped = list(dict.fromkeys(reason for reason in found if isinstance(reason, str)))
+    if not any(run.where.privacy == NONE for run in runs):
+        raise InputError(f"No model can be judged on this table: {skipped[0].partition(': ')[2]}.")
+    if len(source.table) > MAX_TRIAL_ROWS:
+        notes.append(f"Each seed used a sample of {MAX_TRIAL_ROWS:,} rows.")
+    add_losses(runs)
+    record = AssessRecord(
+        plan=source.plan.to_dict(),
+        estimator=estimator if isinstance(estimator, str) else type(estimator).__name__,
+        rows=len(source.table),
+        seeds=seeds,
+        groups=[
+            GroupName(
+                group_key(source, groups.title, name),
+                groups.title,
+                name,
+                int(rows),
+                code == groups.privileged,
+            )
+            for groups in with_intersections(source.groups)
+            for code, (name, rows) in enumerate(
+                zip(groups.names, np.bincount(groups.codes), strict=True)
+            )
+        ],
+        thresholds=THRESHOLDS.tolist(),
+        settings=settings_of(runs),
+        skipped=skipped,
+        notes=notes,
+        provenance=provenance(source, seeds[0]),
+    )
+    return Assessment(results_table(runs), Report(record))
+
+
+def _listed(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    many = isinstance(values, Iterable) and not isinstance(values, str | pd.DataFrame)
+    return [v.item() if isinstance(v, np.generic) else v for v in (values if many else [values])]
+
+
+def _privacy(plan: Plan, levels: Sequence[int]) -> Section:
+    """The plan's own method, with its l and t, where it has one; else Mondrian."""
+    section = plan.to_dict().get("privacy", {"method": NONE})
+    if section["method"] == NONE:
+        section = {"method": "mondrian"}
+    for level in levels:
+        if not isinstance(level, int) or level < 1:
+            raise InputError("Each k should be a whole number, 1 or more.")
+        check_privacy(plan.changed(privacy=section | {"k": level}))
+    return section
+
+
+def _mitigations(plan: Plan, names: Sequence[str] | None) -> dict[str, Section]:
+    planned = plan.to_dict().get("fairness", {"method": NONE})
+    if names is None:
+        usable = "reweigh" if set(plan.protected) <= set(plan.released) else "resample"
+        names = [usable if planned["method"] == NONE else planned["method"]]
+    sections = {
+        name: planned if name == planned["method"] else {"method": name}
+        for name in [NONE, *(str(name).strip().lower() for name in _listed(names))]
+    }
+    for section in sections.values():
+        check_fairness(plan.changed(fairness=section))
+    return sections
+
+
+def _files(tables: Sequence[TableLike], source: Source, notes: list[str]) -> dict[str, Protected]:
+    files: dict[str, Protected] = {}
+    for number, table in enumerate(tables, start=1):
+        name = f"table {number}" if isinstance(table, pd.DataFrame) else Path(table).name
+        if name in (*files, *METHODS["privacy"], NONE, DP):
+            name = f"{name} ({number})"
+        files[name] = _without_blank_rows(read_aligned(table, source), source)
+        notes += [f"{name}: {note}" for note in files[name].notes]
+    if files:
+        notes.append(
+            "Other tools' files were de-identified whole, so test people shaped their classes; "
+            "fairveil's methods saw the training people only."
+        )
+    return files
+
+
+def _without_blank_rows(release: Protected, source: Source) -> Protected:
+    """ARX suppresses a row by writing `*` in every quasi-identifier."""
+    quasi = [name for name in source.plan.columns.quasi if name in release.table]
+    blank = release.table[quasi].isin([ANYTHING]).all(axis=1).to_numpy()
+    if blank.all():
+        return release
+    suppressed = np.union1d(release.suppressed, release.source_rows[blank])
+    return replace(release, table=release.table[~blank], suppressed=suppressed)
+
+
+def _domains(source: Source, levels: Sequence[float], notes: list[str]) -> dict[str, Any]:
+    if not levels:
+        return {}
+    if not all(isinstance(level, int | float) and 0 < level < np.inf for level in levels):
+        raise InputError("Each epsilon should be a number above 0.")
+    require("opendp", "dp")
+    headers = list(source.table.columns)
+    public = {
+        require_column(name, headers, "[domains]"): domain
+        for name, domain in source.plan.to_dict().get("domains", {}).items()
+    }
+    silent = [name for name in source.features if name not in public]
+    if silent:
+        notes.append(
+            f"[domains] is silent on {', '.join(map(repr, silent))}, so bounds and categories came "
+            "from the data. That leaks: ε is illustrative here, and no guarantee."
+        )
+    notes.append(
+        "The ε rows are a naive Bayes model, whatever the plan's estimator, and their losses are "
+        "against that model with no noise. ε covers its training, not the choice of a threshold."
+    )
+    return public | domains_from_data(source.table, silent)
