@@ -135,3 +135,27 @@ class AssessRecord:
     skipped: list[str]
     notes: list[str]
     provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A ratio, named by `metric`, or a `group`, that calls for attention."""
+
+    kind: Literal["outside_four_fifths", "too_small"]
+    protected: str
+    metric: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class MetricsRecord(GroupMetrics):
+    """`rows` were judged; those `without_outcome` or else `without_decision` were left out."""
+
+    source: str | None
+    target: str
+    prediction: str | None
+    weights: str | None
+    without_outcome: int
+    without_decision: int
+    flags: list[Flag]
+    notes: list[str]

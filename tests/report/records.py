@@ -12,7 +12,9 @@ from fairveil.report.terms import RATES
 from fairveil.results import (
     AssessRecord,
     ColumnRecord,
+    Flag,
     GroupName,
+    MetricsRecord,
     Provenance,
     ReleaseRecord,
     Rows,
@@ -178,7 +180,15 @@ def swept(groups=("Northern", "Southern"), file="arx.csv", p=0.01, seeds=3):
     )
 
 
+def judged(kind):
+    flags = [Flag("outside_four_fifths", HOSTILE, "disparate_impact")]
+    found = vars(measured(0.5, (HOSTILE, "b"), HOSTILE, kind)).values()
+    return MetricsRecord(*found, "in.csv", HOSTILE, None, None, 2, 0, flags, [HOSTILE])
+
+
 EVERY_SHAPE = {
+    "metrics": lambda: judged("predictions"),
+    "metrics of labels": lambda: judged("labels"),
     "assess": lambda: swept((HOSTILE, *map(str, range(40))), HOSTILE),
     "assess, baseline alone": lambda: replace(swept(seeds=1), settings=swept().settings[:1]),
     "released": released,

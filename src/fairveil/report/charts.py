@@ -130,7 +130,7 @@ def lines(
     marks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(max(low - slack, floor), high + slack)
     left, below, tall, above = 40, 32, 118, 10 + 13 * math.ceil(len(series) / 2)
     small: dict[str, Any] = {"color": QUIET, "size": _FONT - 1.5}
-    every = math.ceil(len(steps) / 7) if len(steps) <= 30 else len(steps) // 5
+    every = math.ceil(len(steps) / 7) if len(steps) <= 30 else round(len(steps) / 5)
     with _frame(left, 10, above, tall, below) as axes:
         ends = (-0.35, len(steps) - 0.65)
         axes.set(xlim=ends, ylim=(marks[0], marks[-1]))

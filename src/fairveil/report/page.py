@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fairveil.report import charts, formats, sweep, sweep_verdict, terms, verdict
+from fairveil.report import charts, formats, metrics_verdict, sweep, sweep_verdict, terms, verdict
 
 
 def render(template: str, **context: Any) -> str:
@@ -26,7 +26,9 @@ def _environment() -> Environment:
         finalize=_shown,
     )
     environment.globals.update(charts=charts, formats=formats, terms=terms, verdict=verdict)
-    environment.globals.update(sweep=sweep, sweep_verdict=sweep_verdict)
+    environment.globals.update(
+        metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
+    )
     environment.filters.update(
         whole=formats.count,
         counted=formats.counted,

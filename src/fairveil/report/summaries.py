@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from fairveil.errors import Check
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
-from fairveil.report import sweep, sweep_verdict, verdict
-from fairveil.report.formats import count, counted, listed, percent, point, precise
+from fairveil.report import metrics_verdict, sweep, sweep_verdict, verdict
+from fairveil.report.formats import count, counted, interval, listed, percent, point, precise
 from fairveil.report.terminal import Line, Summary, entry, table
-from fairveil.report.terms import SWEPT
-from fairveil.results import AssessRecord, ReleaseRecord
+from fairveil.report.terms import METRICS, SWEPT
+from fairveil.results import AssessRecord, MetricsRecord, ReleaseRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
@@ -56,6 +56,23 @@ def assess(record: AssessRecord) -> Summary:
         *entry("Test", [sweep_verdict.STAR] if len(record.seeds) > 1 else []),
         *entry("Found", said.findings),
         *entry("Note", record.notes),
+    )
+
+
+def metrics(record: MetricsRecord) -> Summary:
+    said = metrics_verdict.of_metrics(record)
+    rows = [
+        (metric.title, point(found, metric.style), found.reason or interval(found, metric.style))
+        for name, metric in METRICS.items()
+        if (found := record.metrics.get(name))
+    ]
+    heading = "Worst case" if len(record.by_protected) > 1 else "Value"
+    return Summary(
+        *_verdict(said, []),
+        Line(),
+        *table([("Metric", heading, "95% interval"), *rows]),
+        Line(),
+        *entry("Note", [*said.findings, *record.notes]),
     )
 
 

@@ -14,7 +14,7 @@ from fairveil.results import AssessRecord
 
 STAR = f"* differs from its reference in a paired test over seeds (p < {sweep.SIGNIFICANT})."
 _JUDGED = ("balanced_accuracy", "disparate_impact")
-_MOST_NAMES = 4
+_MOST_NAMES, _ENOUGH_SEEDS = 4, 5
 
 
 def of_sweep(record: AssessRecord) -> Verdict:
@@ -33,6 +33,8 @@ def of_sweep(record: AssessRecord) -> Verdict:
         cautions.append(
             "With one seed there is no test, and any difference may be chance. Add --repeats 10."
         )
+    elif len(record.seeds) < _ENOUGH_SEEDS:
+        cautions.append("With so few seeds the test misses real changes. Add --repeats 10.")
     title = f"What privacy costs, over {counted(len(record.seeds), 'seed')}"
     return Verdict("caution" if cautions else "passed", title, findings, cautions)
 
@@ -52,6 +54,8 @@ def who_pays(record: AssessRecord) -> Iterator[str]:
         if falls:
             each = [f"{decimal(-100 * by, 1)} points for {who}" for by, who in sorted(falls)]
             parts.append(f"accuracy falls by {listed(each, _MOST_NAMES)}")
+            if len(falls) < len(record.groups):
+                parts.append("no fall is shown for the rest, though theirs may be as large")
         if detail and percent(max(detail)[0]) != percent(min(detail)[0]):
             least, most = (f"{percent(ncp)} for {who}" for ncp, who in (min(detail), max(detail)))
             parts.append(f"the detail lost runs from {least} to {most}")
@@ -64,7 +68,7 @@ def _without_privacy(setting: Setting) -> list[str]:
     side = ""
     if impact:
         where = "within" if is_even(impact.mean) else "outside"
-        side = f" Disparate impact, {ratio(impact.mean)}, is then {where} four fifths."
+        side = f" At {ratio(impact.mean)}, disparate impact is {where} four fifths."
     if setting.fairness != "none":
         moves = "; ".join(_moves([setting], named=False))
         return [f"With {setting.fairness} alone, {moves}.{side}"] if moves else []
@@ -95,6 +99,7 @@ def _with_privacy(family: Sequence[Setting]) -> str:
 
 def _moves(settings: Sequence[Setting], named: bool) -> Iterator[str]:
     """For each metric, its largest supported change over `settings`."""
+    steady = []
     for metric in _JUDGED:
         title, style = SWEPT[metric].title.lower(), SWEPT[metric].style
         found = [(one, s) for s in settings if (one := spread(s, metric))]
@@ -108,7 +113,9 @@ def _moves(settings: Sequence[Setting], named: bool) -> Iterator[str]:
                 at += f" (the largest of {len(changed)} changes)"
             yield f"{title} {'rises' if change > 0 else 'falls'} by {by} to {style(one.mean)}{at}"
         elif any(one.p_value is not None for one, _ in found):
-            yield f"the test finds no change in {title}"
+            steady.append(title)
         elif found:
             one, setting = found[-1]
             yield f"{title} is {style(one.mean)}{f' at {sweep.name(setting)}' * named}, untested"
+    if steady:
+        yield f"the test finds no change in {' or '.join(steady)}"

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from fairveil.report.formats import printable
 
-_LABEL_WIDTH, _WIDEST_COLUMN, _LEAST_ROOM = 10, 28, 24
+_LABEL_WIDTH, _WIDEST_COLUMN, _LEAST_ROOM = 10, 30, 24
 
 
 class Line(NamedTuple):

@@ -1,0 +1,31 @@
+"""The command that judges decisions already made."""
+
+from typing import Annotated
+
+from typer import Option
+
+import fairveil
+from fairveil.cli.options import File, Json, PlanFile, Seed
+from fairveil.cli.terminal import progress_bars, show
+
+
+def metrics(
+    file: File,
+    plan: PlanFile,
+    prediction: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="The decisions. Without it, the labels are judged."),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(help="Read the prediction as a score, favorable from here up.")
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    seed: Seed = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how decisions already made treat each group."""
+    with progress_bars():
+        report = fairveil.metrics(
+            file, plan, prediction, weights=weights, threshold=threshold, seed=seed
+        )
+    show(report, as_json)
