@@ -1,7 +1,7 @@
 """Group rates and their intervals on Adult: fairveil against Fairlearn's bootstrap.
 
 fairveil's time is of the whole `metrics` call on a DataFrame, with its 1,000 draws. Fairlearn
-makes 100 draws of the same six rates, and its time is scaled to 1,000.
+makes 100 draws of three of our six rates, and its time is scaled to 1,000.
 """
 
 import statistics
@@ -9,8 +9,8 @@ import time
 from functools import partial
 
 import pandas as pd
-from fairlearn.metrics import MetricFrame, false_positive_rate, selection_rate, true_positive_rate
-from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_score
+from fairlearn.metrics import MetricFrame, selection_rate, true_positive_rate
+from sklearn.metrics import accuracy_score
 
 import fairveil
 
@@ -18,10 +18,7 @@ DRAWS, PEER_DRAWS = 1000, 100
 RATES = {
     "selection_rate": selection_rate,
     "true_positive_rate": true_positive_rate,
-    "false_positive_rate": false_positive_rate,
-    "precision": precision_score,
     "accuracy": accuracy_score,
-    "balanced_accuracy": balanced_accuracy_score,
 }
 
 

@@ -52,7 +52,7 @@ class Axis(NamedTuple):
 def axes(record: AssessRecord) -> list[Axis]:
     found = []
     for privacy, start, title, across in (
-        ("mondrian", "none", "k-anonymity", "k (more private to the right)"),
+        ("mondrian", "none", "Rows grouped by k", "k (more private to the right)"),
         ("dp", "dp", "Differential privacy", "ε (more private to the right)"),
     ):
         settings = [s for s in record.settings if s.privacy in (privacy, start)]
