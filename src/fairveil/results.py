@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from fairveil.attacks.records import Attacks
 from fairveil.errors import Check
 from fairveil.estimates import Estimate
 from fairveil.evaluation.records import Setting, Trial
@@ -79,6 +80,7 @@ class ReleaseRecord:
     labels_after: GroupMetrics | None = None
     weights: list[Weight] = field(default_factory=list)
     trial: Trial | None = None
+    attacks: Attacks | None = None
 
 
 @dataclass(frozen=True)
@@ -159,3 +161,18 @@ class MetricsRecord(GroupMetrics):
     without_decision: int
     flags: list[Flag]
     notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AttackRecord(Attacks):
+    """An audit of any release. `checks` are the plan's limits on the attacks' `metrics`."""
+
+    passed: bool
+    checks: list[Check]
+    metrics: dict[str, Estimate]
+    file: str | None
+    rows: int
+    control_rows: int
+    notes: list[str]
+    plan: dict[str, Any]
+    provenance: Provenance

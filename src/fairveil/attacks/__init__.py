@@ -1,0 +1,1 @@
+"""Statistical audits of a released table: what could its holder learn?"""
