@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fairveil.attacks import records as attack
 from fairveil.errors import Check
 from fairveil.estimates import Estimate
 from fairveil.evaluation.records import Setting, Spread, Stage, Trial
@@ -11,6 +12,7 @@ from fairveil.privacy.records import Diversity, GroupLoss, InformationLoss, Risk
 from fairveil.report.terms import RATES
 from fairveil.results import (
     AssessRecord,
+    AttackRecord,
     ColumnRecord,
     Flag,
     GroupName,
@@ -186,12 +188,71 @@ def judged(kind):
     return MetricsRecord(*found, "in.csv", HOSTILE, None, None, 2, 0, flags, [HOSTILE])
 
 
+def attacks(column="sex", groups=("Northern", "Southern"), error=0.49, shown=False, risk=0.01):
+    def guess(value):
+        each = [
+            attack.AttackerResult(name, about(value), 2000, name == "svm")
+            for name in ("svm", "cart")
+        ]
+        return attack.Guess(about(value), "svm", each, dict.fromkeys(groups, about(value)))
+
+    guessed = attack.GroupInference(
+        0.5, shown, guess(error), guess(0.14), guess(0.39), about(0.4), {f"{column} role": 0.21}
+    )
+    by_group = {column: dict.fromkeys(groups, about(0.0))}
+    rebuilt = [attack.ColumnReconstruction(column, 0.311, None, 0.322, about(0.011))]
+    success = attack.Success(about(risk), about(0.37), about(0.36), about(0.09), 500)
+    controlled = attack.ControlledAttack(
+        about(risk), about(0.9), column, {column: success}, by_group
+    )
+    return attack.Attacks(
+        True,
+        attack.AttributeInference(about(error), column, {column: guessed}),
+        attack.MutualInformation(
+            {column: [attack.ColumnInformation(f"{column} role", 0.43, None)]}
+        ),
+        attack.Reconstruction(
+            about(0.011), "trees", 700, 300, rebuilt, by_group, {column: about(0.5)}
+        ),
+        *[controlled] * 3,
+        attack.ControlledAttack(Estimate.undefined("no control"), not_run="there is no control"),
+    )
+
+
+def no_attacks(why="the plan turns it off"):
+    absent = Estimate.undefined(why)
+    return attack.Attacks(
+        True,
+        attack.AttributeInference(absent, not_run=why),
+        attack.MutualInformation(not_run=why),
+        attack.Reconstruction(absent, not_run=why),
+        *[attack.ControlledAttack(absent, not_run=why)] * 4,
+    )
+
+
+def audited(found):
+    return AttackRecord(
+        **vars(found) | {"quick": False},
+        passed=True,
+        checks=[],
+        metrics={},
+        file="out.csv",
+        rows=5000,
+        control_rows=1000,
+        notes=[],
+        plan={},
+        provenance=released().provenance,
+    )
+
+
 EVERY_SHAPE = {
+    "attack": lambda: audited(attacks(HOSTILE, (HOSTILE, *map(str, range(40))), 0.2, risk=0.3)),
+    "attack, none run": lambda: audited(no_attacks(HOSTILE)),
     "metrics": lambda: judged("predictions"),
     "metrics of labels": lambda: judged("labels"),
     "assess": lambda: swept((HOSTILE, *map(str, range(40))), HOSTILE),
     "assess, baseline alone": lambda: replace(swept(seeds=1), settings=swept().settings[:1]),
-    "released": released,
+    "released": lambda: replace(released(), attacks=attacks(shown=True, error=0.0, risk=-0.02)),
     "privacy alone": privacy_alone,
     "fairness alone": fairness_alone,
     "stopped early": stopped_early,

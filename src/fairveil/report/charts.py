@@ -42,16 +42,19 @@ def bars(
     labels: Sequence[str],
     series: Mapping[str, Sequence[float | None]],
     style: Style,
+    reach: float = 0,
 ) -> Markup:
-    """A bar for each label in each series. The last series stands out."""
-    lengths = [value for values in series.values() for value in values if value]
+    """A bar for each label in each series, on an axis to `reach` at least. The last stands out."""
+    lengths = [value for values in series.values() for value in values if value and value > 0]
     thickness, keyed = 0.74 / len(series), len(series) > 1
     with _axes(labels, row=8 + 12 * len(series), above=20 * keyed) as axes:
-        axes.set_xlim(0, max(lengths, default=1))
+        axes.set_xlim(0, max([*lengths, reach]) or 1)
         for number, (name, values) in enumerate(series.items()):
-            color = ACCENT if number == len(series) - 1 else EARLIER
+            color = (
+                ACCENT if number == len(series) - 1 else (EARLIER, RULE)[(len(series) - number) % 2]
+            )
             places = [row - 0.37 + thickness * (number + 0.5) for row in range(len(labels))]
-            widths = [value or 0 for value in values]
+            widths = [max(value or 0, 0) for value in values]
             axes.barh(places, widths, 0.88 * thickness, color=color, label=name, clip_on=False)
             for place, width, value in zip(places, widths, values, strict=True):
                 _write(axes, style(value), (width, place), (4, 0), color=QUIET, size=_FONT - 1)

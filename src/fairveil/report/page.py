@@ -8,7 +8,16 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fairveil.report import charts, formats, metrics_verdict, sweep, sweep_verdict, terms, verdict
+from fairveil.report import (
+    attack_findings,
+    charts,
+    formats,
+    metrics_verdict,
+    sweep,
+    sweep_verdict,
+    terms,
+    verdict,
+)
 
 
 def render(template: str, **context: Any) -> str:
@@ -29,6 +38,7 @@ def _environment() -> Environment:
     environment.globals.update(
         metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
     )
+    environment.globals.update(attack_findings=attack_findings)
     environment.filters.update(
         whole=formats.count,
         counted=formats.counted,

@@ -16,7 +16,7 @@ from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import summaries
 from fairveil.report.terminal import Summary
-from fairveil.results import AssessRecord, MetricsRecord, ReleaseRecord
+from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord
 
 FORMAT = 1
 
@@ -30,6 +30,7 @@ class _Form(NamedTuple):
 _FORMS: dict[type, _Form] = {
     ReleaseRecord: _Form("release", "release.html", summaries.release),
     AssessRecord: _Form("assess", "assess.html", summaries.assess),
+    AttackRecord: _Form("attack", "attack.html", summaries.attack),
     MetricsRecord: _Form("metrics", "metrics.html", summaries.metrics),
     Verification: _Form("verify", "verify.html", summaries.verify),
     Inspection: _Form("inspect", "inspect.html", summaries.inspect),

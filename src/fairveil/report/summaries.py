@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from fairveil.attacks.records import Attacks
 from fairveil.errors import Check
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
-from fairveil.report import metrics_verdict, sweep, sweep_verdict, verdict
+from fairveil.report import attack_findings, metrics_verdict, sweep, sweep_verdict, verdict
 from fairveil.report.formats import count, counted, interval, listed, percent, point, precise
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import METRICS, SWEPT
-from fairveil.results import AssessRecord, MetricsRecord, ReleaseRecord
+from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
@@ -32,8 +33,24 @@ def release(record: ReleaseRecord) -> Summary:
         *_verdict(verdict.of_release(record), record.checks),
         *entry("Rows", [", ".join(tally)]),
         *_changes(verdict.topics(record)),
+        *entry("Attacks", _attacks_in_brief(record.attacks) if record.attacks else []),
         *entry("Withheld", held),
         *entry("Note", record.notes),
+    )
+
+
+def attack(record: AttackRecord) -> Summary:
+    said = verdict.of_attack(record)
+    rows = [(one.title, one.state, one.told) for one in attack_findings.findings(record)]
+    guessed = record.attribute_inference.by_protected.values()
+    capped = any(attacker.capped for one in guessed for attacker in one.released.attackers)
+    notes = [*said.findings, *["Rows were capped for some attackers."] * capped, *record.notes]
+    return Summary(
+        *_verdict(said, record.checks),
+        Line(),
+        *table([("Attack", "Result", "Detail"), *rows]),
+        Line(),
+        *entry("Note", notes),
     )
 
 
@@ -113,6 +130,16 @@ def inspect(record: Inspection) -> Summary:
         *entry("Doubt", record.doubts.values(), _TONES["caution"]),
         *entry("Risk", verdict.of_inspection(record).findings),
     )
+
+
+def _attacks_in_brief(attacks: Attacks) -> Iterator[str]:
+    found = attack_findings.findings(attacks)
+    leaks = [one.title.lower() for one in found if one.state == "leak"]
+    if ran := sum(one.state != "not run" for one in found):
+        outcome = f"a leak in {listed(leaks)}" if leaks else "no leak shown, which proves nothing"
+        yield f"{ran} of {len(found)} ran{' (quick version)' * attacks.quick}: {outcome}"
+    if unrun := attack_findings.unrun(found):
+        yield f"Not run: {'; '.join(unrun)}"
 
 
 def _verdict(said: verdict.Verdict, checks: Sequence[Check]) -> Iterator[Line]:

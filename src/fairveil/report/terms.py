@@ -67,6 +67,27 @@ SWEPT = METRICS | {
     "suppressed_share": Metric("Rows suppressed", "The share left out for privacy.", percent),
 }
 
+
+class Attack(NamedTuple):
+    title: str
+    meaning: str
+
+
+ATTACKS = {
+    "attribute_inference": Attack(
+        "Attribute inference", "Guesses a person’s protected group from the rest of their row."
+    ),
+    "reconstruction": Attack(
+        "Reconstruction", "Learns from some original rows to turn the others back."
+    ),
+    "singling_out": Attack("Singling out", "Writes a description that fits exactly one person."),
+    "linkage": Attack("Linkage", "Matches what an outsider knows of a person to their row."),
+    "inference": Attack(
+        "Sensitive inference", "Guesses a person’s sensitive value from the rows most like them."
+    ),
+    "membership": Attack("Membership", "Tells whether a person is in the release at all."),
+}
+
 STAGES = {"original": "Original", "deidentified": "De-identified", "mitigated": "Bias mitigated"}
 
 ESTIMATORS = {
@@ -85,6 +106,16 @@ ROLES = {
     "unlisted": "not in the plan",
     "weight": "weight",
 }
+
+
+def attacker(name: str) -> str:
+    others = {
+        "mlp": "neural network",
+        "svm": "support vector machine",
+        "cart": "decision tree",
+        "bagging": "bagged trees",
+    }
+    return (ESTIMATORS | others).get(name, name)
 
 
 def titles(names: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from fairveil.estimates import Estimate
 from fairveil.fairness.records import GroupMetrics
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Risk, Verification
+from fairveil.report import attack_findings
 from fairveil.report.formats import (
     Style,
     count,
@@ -20,7 +21,7 @@ from fairveil.report.formats import (
     ratio,
 )
 from fairveil.report.terms import METRICS
-from fairveil.results import ReleaseRecord
+from fairveil.results import AttackRecord, ReleaseRecord
 
 # The metrics whose limit would hold a gap between groups in check.
 _BETWEEN_GROUPS = ("disparate_impact", "_ratio", "_difference")
@@ -63,10 +64,31 @@ def of_release(record: ReleaseRecord) -> Verdict:
         title = f"Not released: {counted(failed, 'check')} failed" if failed else "Not released"
         return Verdict("failed", title, ["No table was written for sharing."], [])
     cautions = [*_privacy_cautions(record), *_fairness_cautions(record)]
+    cautions += attack_findings.cautions(record.attacks)
     title = "Released: every check passed"
     if cautions:
         title = f"Released, with {counted(len(cautions), 'caution')}"
     return Verdict("caution" if cautions else "passed", title, list(_findings(record)), cautions)
+
+
+def of_attack(record: AttackRecord) -> Verdict:
+    states = [one.state for one in attack_findings.findings(record)]
+    leaks, unrun = states.count("leak"), states.count("not run")
+    control = counted(record.control_rows, "row") if record.control_rows else "none"
+    findings = [
+        f"The release has {counted(record.rows, 'row')}, and the control {control}.",
+        attack_findings.PROVES_NOTHING,
+    ]
+    cautions = attack_findings.cautions(record)
+    if not record.passed:
+        failed = sum(not check.passed for check in record.checks)
+        return Verdict("failed", f"{counted(failed, 'check')} failed", findings, cautions)
+    if unrun == len(states):
+        return Verdict("caution", "No attack was run, so the risk is unknown", findings, [])
+    title = f"{counted(leaks, 'attack')} found a leak" if leaks else "No attack showed a leak"
+    if unrun:
+        title += f"; {unrun} of {len(states)} not run"
+    return Verdict("caution" if leaks or unrun else "passed", title, findings, cautions)
 
 
 def of_verification(record: Verification) -> Verdict:
