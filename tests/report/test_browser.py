@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from report import records
+from report import pages, records
 
 from fairveil.report import Report
 from fairveil.report.formats import printable
@@ -22,13 +22,22 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def page(browser):
+    return browser.new_page()
+
+
 @pytest.fixture
-def show(browser, tmp_path):
+def show(page, tmp_path):
     """Opens a page from a file, and fails the test if it asks for anything else."""
-    page, file = browser.new_page(), tmp_path / "report.html"
+    file = tmp_path / "report.html"
     requests, complaints = [], []
-    page.on("request", lambda request: requests.append(request.url))
-    page.on("console", lambda message: complaints.append(message.text))
+    listeners = {
+        "request": lambda request: requests.append(request.url),
+        "console": lambda message: complaints.append(message.text),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def opened(markup, width, height=800):
         file.write_text(markup, encoding="utf-8")
@@ -37,13 +46,14 @@ def show(browser, tmp_path):
         return page
 
     yield opened
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
     assert (requests, complaints) == ([file.as_uri()], [])
 
 
 @pytest.mark.parametrize("shape", records.EVERY_SHAPE)
 def test_every_page_is_sound_on_a_phone(show, shape):
-    page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 375)
+    page = show(pages.of_shape(shape), 375)
     faults = page.evaluate("""() => {
         const all = selector => [...document.querySelectorAll(selector)];
         all('details').forEach(e => e.open = true);
@@ -59,9 +69,9 @@ def test_every_page_is_sound_on_a_phone(show, shape):
     assert faults == []
 
 
-@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect", "assess"])
+@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect", "assess", "attack"])
 def test_hostile_names_stay_text(show, shape):
-    page = show(Report(records.EVERY_SHAPE[shape]()).to_html(), 1200)
+    page = show(pages.of_shape(shape), 1200)
     assert printable(records.HOSTILE) in page.inner_text("main")
 
 
@@ -71,16 +81,16 @@ def test_a_chart_shows_dollar_signs_as_they_are(show):
 
 
 def test_the_first_screen_holds_the_verdict_and_all_three_topics(show):
-    page = show(Report(records.released()).to_html(), 1280, 720)
+    page = show(pages.of_shape("released"), 1280, 720)
     assert page.locator(".topic h2").all_inner_texts() == ["Risk", "Fairness", "Utility"]
     box = page.locator(".topics").bounding_box()
     assert box["y"] + box["height"] < 720
 
 
 def test_a_notebook_keeps_its_own_styles(show):
-    page = show("<h1>Notebook</h1>" + Report(records.released())._repr_html_(), 1000)
+    page = show("<h1>Notebook</h1>" + Report(records.stopped_early())._repr_html_(), 1000)
     assert page.evaluate("getComputedStyle(document.body).maxWidth") == "none"
-    assert page.frame_locator("iframe").locator("h1").inner_text().startswith("Released")
+    assert page.frame_locator("iframe").locator("h1").inner_text().startswith("Not released")
 
 
 def test_a_fold_opens_on_a_line_chart_whose_text_is_inside_it(show):
@@ -93,3 +103,12 @@ def test_a_fold_opens_on_a_line_chart_whose_text_is_inside_it(show):
     for text in chart.locator("text").all():
         box = text.bounding_box()
         assert frame["x"] <= box["x"] <= frame["x"] + frame["width"] - box["width"]
+
+
+def test_a_release_shows_the_attacks_charts_and_folds_their_details(show):
+    page = show(pages.of_shape("released"), 375)
+    assert page.locator("#attacks svg:visible").count() == 3
+    attacker = page.get_by_text("capped at 2,000 rows")
+    assert not attacker.is_visible()
+    page.locator("#attacks summary", has_text="Attribute inference").click()
+    assert attacker.is_visible()

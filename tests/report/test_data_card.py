@@ -14,6 +14,8 @@ from fairveil.report.data_card import readme
 from fairveil.report.formats import printable
 from fairveil.results import PublicColumn, PublicRecord
 
+pytestmark = pytest.mark.usefixtures("undrawn")
+
 ODD = '=it\'s "odd" | ``` {x}'
 TARGETS = {
     "text": (["yes", "no", None], {"favorable": ["YES"]}),
@@ -42,6 +44,7 @@ def publish(folder, format="csv", target="text", weighted=True):
     plan = {
         "columns": {"quasi": ["age", "sex"], "keep": [ODD, "seen", "left", mass]},
         "privacy": {"method": "mondrian", "k": 5},
+        "attacks": {"run": []},
     }
     if target:
         (good, bad, missing), rule = TARGETS[target]

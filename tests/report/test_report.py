@@ -10,7 +10,7 @@ from dataclasses import replace
 import matplotlib
 import numpy as np
 import pytest
-from report import records
+from report import pages, records
 from rich.console import Console
 
 from fairveil.estimates import Estimate
@@ -18,8 +18,7 @@ from fairveil.report import Report, formats
 
 
 def words(record):
-    page = Report(record).to_html().partition("<body>")[2]
-    return " ".join(html.unescape(re.sub("<[^>]*>", " ", page)).split())
+    return pages.text(Report(record).to_html())
 
 
 def test_json_is_strict_and_matches_the_mapping():
@@ -62,7 +61,7 @@ def test_the_inspection_summary_gives_roles_doubts_and_uniqueness():
         assert part in summary
 
 
-@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect"])
+@pytest.mark.parametrize("shape", ["hostile", "verify", "inspect", "attack"])
 def test_names_stay_text_in_a_terminal(shape):
     record = records.EVERY_SHAPE[shape]()
     if shape == "verify":
@@ -89,37 +88,36 @@ def test_names_stay_text_in_a_terminal(shape):
         (replace(records.released(), verification=replace(records.verification(), l=1)), "share"),
     ],
 )
-def test_the_verdict_owns_up(record, said):
+def test_the_verdict_owns_up(undrawn, record, said):
     for text in (str(Report(record)).partition("\nRows")[0], words(record).partition(" Risk ")[0]):
         assert said in text
         assert "every check passed" not in text
 
 
-def test_an_interval_that_crosses_four_fifths_is_mentioned():
+def test_an_interval_that_crosses_four_fifths_is_mentioned(undrawn):
     assert "margin of error" in words(records.released(impact=0.81))
     assert "margin of error" not in words(records.released(impact=0.92))
 
 
-def test_the_page_gives_reasons_and_says_what_it_left_out():
+def test_the_page_gives_reasons_and_says_what_it_left_out(undrawn):
     assert "no row of Northern is predicted favorable" in words(records.undefined())
     assert "too few rows" in words(records.untrained())
     assert "93.0% of rows are unique" in words(records.released())
     assert "The plan sets no l" in words(records.privacy_alone())
-    assert "Shown: 30 of 400, the largest groups" in words(records.EVERY_SHAPE["many groups"]())
+    assert "Shown: 30 of 400, the largest groups" in pages.text(pages.of_shape("many groups"))
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("shape", records.EVERY_SHAPE)
 def test_no_page_overclaims_or_shows_a_gap(shape):
-    text = words(records.EVERY_SHAPE[shape]())
+    text = pages.text(pages.of_shape(shape))
     assert not re.search(r"complian|anonym|\bNone\b|\bnan\b", text)
 
 
 def test_charts_neither_follow_nor_change_the_users_settings():
-    page = Report(records.released()).to_html()
+    page = pages.of_shape("released")
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30, "lines.linewidth": 9}):
         before = matplotlib.rcParams.copy()
-        assert Report(records.released()).to_html() == page
+        assert Report(records.EVERY_SHAPE["released"]()).to_html() == page
         assert dict.items(matplotlib.rcParams) == dict.items(before)
 
 

@@ -24,7 +24,7 @@ PROVES_NOTHING = "A failed attack proves nothing: a better attacker may succeed.
 CONTROLLED = ("singling_out", "linkage", "inference", "membership")
 _MOST_NAMES = 8
 
-State = Literal["leak", "not shown", "moot", "not run"]
+State = Literal["leak", "no leak seen", "moot", "not run"]
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _guessing(attack: AttributeInference) -> Finding:
     if all(one.released.balanced_error.value is None for one in withheld.values()):
         return _not_run(name, next(iter(withheld.values())).released.balanced_error.reason)
     told = f"balanced error {listed(errors, _MOST_NAMES)}"
-    return Finding(name, "leak" if said else "not shown", told, said[:_MOST_NAMES])
+    return Finding(name, "leak" if said else "no leak seen", told, said[:_MOST_NAMES])
 
 
 def _gives_away(column: str, found: GroupInference) -> Iterator[str]:
@@ -155,7 +155,7 @@ def _reconstruction(attack: Reconstruction, guessing: AttributeInference) -> Fin
     if exposed:
         said.append(f"From rebuilt rows, {listed(exposed, _MOST_NAMES)} can be guessed.")
     told = f"largest gain {_ranged(attack.gain, precise)}"
-    return Finding("reconstruction", "leak" if said else "not shown", told, said)
+    return Finding("reconstruction", "leak" if said else "no leak seen", told, said)
 
 
 def _controlled(name: str, attack: ControlledAttack) -> Finding:
@@ -170,4 +170,4 @@ def _controlled(name: str, attack: ControlledAttack) -> Finding:
         said.append(f"{works}: {told}.")
     elif uneven:
         said.append(f"{works} within a group of {listed(uneven, _MOST_NAMES)}, if not overall.")
-    return Finding(name, "leak" if said else "not shown", told, said)
+    return Finding(name, "leak" if said else "no leak seen", told, said)

@@ -136,7 +136,7 @@ def _attacks_in_brief(attacks: Attacks) -> Iterator[str]:
     found = attack_findings.findings(attacks)
     leaks = [one.title.lower() for one in found if one.state == "leak"]
     if ran := sum(one.state != "not run" for one in found):
-        outcome = f"a leak in {listed(leaks)}" if leaks else "no leak shown, which proves nothing"
+        outcome = f"a leak in {listed(leaks)}" if leaks else "no leak seen, which proves nothing"
         yield f"{ran} of {len(found)} ran{' (quick version)' * attacks.quick}: {outcome}"
     if unrun := attack_findings.unrun(found):
         yield f"Not run: {'; '.join(unrun)}"

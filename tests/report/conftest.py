@@ -1,0 +1,8 @@
+import pytest
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Pages without their charts, for tests that read only the words."""
+    for chart in ("bars", "intervals", "lines"):
+        monkeypatch.setattr(f"fairveil.report.charts.{chart}", lambda *_, **__: "")

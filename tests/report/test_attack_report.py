@@ -1,0 +1,110 @@
+import json
+from dataclasses import replace
+
+import pytest
+from report import pages, records
+from report.records import about, attacks, audited, no_attacks
+
+from fairveil.errors import Check
+from fairveil.estimates import Estimate
+from fairveil.report import Report, verdict
+
+
+def release_with(found):
+    return replace(records.released(), attacks=found)
+
+
+def changed(attack, **fields):
+    found = attacks()
+    return replace(found, **{attack: replace(getattr(found, attack), **fields)})
+
+
+def guessing(**fields):
+    one = attacks().attribute_inference.by_protected["sex"]
+    return changed("attribute_inference", by_protected={"sex": replace(one, **fields)})
+
+
+def test_json_has_the_headline_at_the_top():
+    loaded = json.loads(Report(audited(attacks(error=0.2))).to_json())
+    assert loaded["kind"] == "attack"
+    assert loaded["attribute_inference"]["balanced_error"]["value"] == 0.2
+
+
+COLUMN = attacks().reconstruction.columns[0]
+
+
+@pytest.mark.parametrize(
+    ("found", "said"),
+    [
+        (attacks(error=0.2), "sex is withheld, but it can be guessed"),
+        (attacks(error=0.8), "can be turned round"),
+        (guessing(chance=0.8, target_alone=None), "49.0%, and a coin’s is 80.0%"),
+        (guessing(target_alone=about(0.5)), "39.0%, against 50.0% from the target alone"),
+        (changed("linkage", risk=about(0.3)), "risk 30.0% (27.0% to 33.0%)"),
+        (changed("linkage", by_group={"sex": {"Northern": about(0.4)}}), "within a group of sex"),
+        (changed("reconstruction", columns=[replace(COLUMN, gain=about(0.2))]), "rebuild sex"),
+        (changed("reconstruction", balanced_error={"sex": about(0.2)}), "From rebuilt rows"),
+    ],
+)
+def test_a_leak_is_a_caution_in_both_reports_and_names_no_group(found, said):
+    for record, title in [(audited(found), "1 attack found"), (release_with(found), "1 caution")]:
+        summary = str(Report(record))
+        assert title in summary.partition("\n")[0]
+        assert said in summary
+        assert "Northern" not in summary
+
+
+@pytest.mark.parametrize(
+    "found",
+    [attacks(), attacks(error=0.0, shown=True), changed("linkage", risk=Estimate(0.2, -0.1, 0.5))],
+)
+def test_chance_and_a_column_released_openly_raise_no_alarm(found):
+    assert verdict.of_release(release_with(found)).tone == "passed"
+    assert verdict.of_attack(audited(found)).title == "No attack showed a leak; 1 of 6 not run"
+
+
+def test_an_attack_that_did_not_run_is_never_told_as_no_risk():
+    summary = str(Report(audited(no_attacks())))
+    assert summary.startswith("No attack was run, so the risk is unknown")
+    for text in (summary, pages.text(Report(audited(no_attacks())).to_html())):
+        assert " ".join(text.split()).count("not run the plan turns it off") == 6
+        assert "%" not in text
+    assert "Not run: membership (there is no control)" in str(Report(release_with(attacks())))
+    uncontrolled = changed("linkage", risk=Estimate.undefined("nobody was left out"))
+    assert "Not run: linkage (nobody was left out)" in str(Report(release_with(uncontrolled)))
+
+
+def test_a_failed_limit_leads():
+    check = Check("linkage_risk", "at most 0.1", "0.3", False)
+    summary = str(Report(replace(audited(attacks()), passed=False, checks=[check])))
+    assert summary.startswith(f"1 check failed\nFailed    {check}")
+
+
+@pytest.mark.parametrize("shape", ["attack", "released"])
+def test_both_pages_give_each_figure_beside_its_baselines(shape):
+    text = pages.text(pages.of_shape(shape))
+    for part in [
+        "A failed attack proves nothing",
+        "capped at 2,000 rows 50.0% 14.0% 11.0% to 17.0%",
+        "the error is 39.0% . Judge it against 40.0%",
+        "role (by 21.0 points)",
+        "role 43.0% –",
+        "0.311 – 0.322 0.011",
+        "37.0% 34.0% to 40.0% 36.0% 33.0% to 39.0% 9.0%",
+        "may fail for a minority first",
+    ]:
+        assert part in text
+    for part in ["quick version", "trial release", "guessing it is moot"]:
+        assert (part in text) == (shape == "released")
+
+
+def test_the_most_exposed_group_is_never_cut_from_a_long_list(undrawn):
+    groups = {f"group {n}": about(n / 100) for n in range(50)} | {"few": Estimate.undefined("few")}
+    page = Report(audited(changed("linkage", by_group={"sex": groups}))).to_html()
+    assert "sex Risk group 49 49.0%" in pages.text(page)
+    assert "Shown: 30 of 51, the most exposed" in page
+
+
+def test_attacks_add_three_charts_to_a_release():
+    assert pages.of_shape("released").count("<svg") == pages.of_shape("hostile").count("<svg") + 3
+    assert 'id="attacks"' not in pages.of_shape("hostile")
