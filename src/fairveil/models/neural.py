@@ -1,0 +1,97 @@
+"""Small networks in JAX. Importing this needs the `neural` extra, so import it only when asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from fairveil.extras import require
+from fairveil.models.layout import Layout
+
+if TYPE_CHECKING:
+    import jax as jax
+    import jax.numpy as jnp
+    import optax as optax
+else:
+    jax, optax = require("jax", "neural"), require("optax", "neural")
+    jnp = jax.numpy
+
+
+Layers = list[tuple[jax.Array, jax.Array]]
+Parameters = TypeVar("Parameters")
+
+
+def random_key(seed: int) -> jax.Array:
+    return jax.random.key(seed % 2**32)
+
+
+def init_mlp(seed: int | Sequence[int], sizes: Sequence[int]) -> Layers:
+    """Glorot's uniform weights. NumPy draws them, since JAX would compile for each shape."""
+    rng = np.random.default_rng(seed)
+    return [
+        (
+            jax.device_put(np.float32(rng.uniform(-1, 1, (a, b)) * np.sqrt(6 / (a + b)))),
+            jax.device_put(np.zeros(b, np.float32)),
+        )
+        for a, b in pairwise(sizes)
+    ]
+
+
+def apply_mlp(layers: Layers, values: jax.Array) -> jax.Array:
+    """Leaky ReLU between the layers, and nothing after the last."""
+    for weights, bias in layers[:-1]:
+        values = jax.nn.leaky_relu(values @ weights + bias)
+    weights, bias = layers[-1]
+    return values @ weights + bias
+
+
+def batches(key: jax.Array, rows: int, size: int) -> jax.Array:
+    """One epoch's row numbers, a batch to a line. Rows that fill no batch wait for the next."""
+    size = min(size, rows)
+    return jax.random.permutation(key, rows)[: rows - rows % size].reshape(-1, size)
+
+
+def as_rows(layout: Layout, outputs: jax.Array) -> jax.Array:
+    """Raw outputs as rows of `layout`: each category's places become shares that sum to 1."""
+    places = _places(layout)
+    powers = jnp.exp(jnp.clip(outputs, -20, 20))
+    return jnp.where(layout.one_hot, powers / (powers @ places @ places.T), outputs)
+
+
+def column_losses(
+    layout: Layout, rows: jax.Array, truth: jax.Array, squared: bool = False
+) -> jax.Array:
+    """Each column's mean L1 or L2 loss. A wholly wrong category costs 1, as does a whole span."""
+    errors = (rows - truth) ** 2 if squared else jnp.abs(rows - truth)
+    # A missing number has no value to miss; its flag bears the loss.
+    errors = errors.at[:, layout.flags - 1].multiply(1 - truth[:, layout.flags])
+    return (errors.mean(axis=0) * np.where(layout.one_hot, 0.5, 1)) @ _places(layout)
+
+
+def step_per_column(
+    losses: Callable[[Parameters], jax.Array],
+    optimizer: optax.GradientTransformation,
+    parameters: Parameters,
+    state: Any,
+) -> tuple[Parameters, Any]:
+    """One step of the optimizer for each of the losses in turn.
+
+    A single step on their sum tends to give every row the median (Aïvodji et al., 2021).
+    """
+
+    def descend(carry: tuple[Parameters, Any], column: jax.Array) -> tuple[Any, None]:
+        current, moments = carry
+        gradient = jax.grad(lambda each: losses(each)[column])(current)
+        updates, moments = optimizer.update(gradient, moments, current)
+        return (optax.apply_updates(current, updates), moments), None
+
+    columns = jnp.arange(len(jax.eval_shape(losses, parameters)))
+    return jax.lax.scan(descend, (parameters, state), columns)[0]
+
+
+def _places(layout: Layout) -> jax.Array:
+    """A matrix with a 1 where a place belongs to a column."""
+    return jnp.asarray(layout.owner[:, None] == np.arange(len(layout.slices)), dtype=jnp.float32)
