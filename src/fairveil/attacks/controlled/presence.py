@@ -1,0 +1,53 @@
+"""Membership: telling who is in the release by how close its closest row comes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairveil.attacks.controlled.columns import Floats
+from fairveil.attacks.controlled.nearest import Nearest
+from fairveil.attacks.controlled.scene import Scene, Table, Targets, shared_columns
+from fairveil.attacks.controlled.scoring import Variant, judge
+from fairveil.attacks.exposure import Exposure, NotRun
+from fairveil.attacks.records import ControlledAttack
+
+_COIN = 0.5
+
+
+def membership(exposure: Exposure, *, seed: int, quick: bool) -> ControlledAttack:
+    """Call a person a member if some released row lies within a threshold of them."""
+    scene = Scene(exposure, shared_columns(exposure), quick)
+    if scene.control_people == 1:
+        raise NotRun("It needs at least 2 people in the control.")
+    targets = scene.targets(np.random.default_rng(seed))
+    notes = scene.sampling_notes(targets)
+    member = np.arange(len(targets.rows)) < targets.members
+    choosing = np.zeros(len(member), dtype=bool)
+    if scene.control is None:
+        notes.append("With no control to set a threshold, a row had to cover all of the values.")
+    else:
+        choosing[: targets.members : 4] = choosing[targets.members :: 4] = True
+        notes.append("A quarter of the people set the threshold, and the others were scored.")
+    scored = Targets(targets.rows[~choosing], int((member & ~choosing).sum()))
+
+    def attack(table: Table) -> dict[str, Variant]:
+        nearest = Nearest(list(table.values()), targets.rows)
+        score, called = nearest.score, nearest.covered
+        if choosing.any():
+            called = score <= _threshold(score[choosing & member], score[choosing & ~member])
+        return {"closest_row": Variant.of(scored, called[~choosing].astype(np.float64), _COIN)}
+
+    return judge(scene, attack, notes)
+
+
+def _threshold(members: Floats, control: Floats) -> float:
+    """The cut that best parts the two, halfway between neighbouring distances."""
+    cuts = np.unique(np.concatenate([members, control]))
+    if len(cuts) == 1:
+        return float(cuts[0])
+    cuts = (cuts[:-1] + cuts[1:]) / 2
+    inside, outside = (
+        np.searchsorted(np.sort(side), cuts, side="right") / len(side)
+        for side in (members, control)
+    )
+    return float(cuts[np.argmax(inside - outside)])

@@ -1,0 +1,87 @@
+"""Inference: reading a person's sensitive value off the released rows most like them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairveil.attacks.controlled.columns import Column, Floats, Ints
+from fairveil.attacks.controlled.nearest import Nearest
+from fairveil.attacks.controlled.scene import Scene, Table, shared_columns
+from fairveil.attacks.controlled.scoring import Variant, judge
+from fairveil.attacks.exposure import Exposure, NotRun
+from fairveil.attacks.records import ControlledAttack
+
+# A share of the stretch from the 5th to the 95th percentile. A share of the value itself would
+# mean nothing for a date or a year.
+TOLERANCE = 0.05
+_VOTES_AT_ONCE = 4_000_000
+
+
+def inference(exposure: Exposure, *, seed: int, quick: bool) -> ControlledAttack:
+    """Guess each sensitive column, or the target where none is named."""
+    names = shared_columns(exposure)
+    wanted = exposure.sensitive or ([] if exposure.target is None else [exposure.target])
+    secrets = [name for name in wanted if name in names]
+    if not wanted:
+        raise NotRun("The plan names no sensitive column and no target to guess.")
+    if not secrets:
+        raise NotRun("The release holds no sensitive column to read a guess from.")
+    if len(names) == 1:
+        raise NotRun("The release has no other column to guess from.")
+    scene = Scene(exposure, names, quick)
+    rng = np.random.default_rng(seed)
+    targets = scene.targets(rng)
+    notes = [
+        f"{name!r} is not released, so was not guessed." for name in wanted if name not in names
+    ]
+
+    def attack(table: Table) -> dict[str, Variant]:
+        variants = {}
+        searches: dict[tuple[str, ...], Nearest] = {}
+        for secret in secrets:
+            column = table[secret]
+            truth = column.truth.codes[targets.rows]
+            blind = _blind(column, truth, np.random.default_rng(seed))
+            others = tuple(name for name in names if name != secret)
+            quasi = tuple(name for name in others if name in exposure.quasi)
+            # Where the two are the same columns, the later title stands.
+            for known, title in {others: "all other columns", quasi: "quasi-identifiers"}.items():
+                if not known:
+                    continue
+                if known not in searches:
+                    searches[known] = Nearest([table[name] for name in known], targets.rows)
+                credit = _read_off(searches[known], column, truth)
+                variants[f"{secret} from {title}"] = Variant.of(targets, credit, blind)
+        return variants
+
+    return judge(scene, attack, notes + scene.sampling_notes(targets))
+
+
+def _credit(column: Column, cells: Ints, truth: Ints) -> Floats:
+    """The chance of being right: one of a cell's categories at random, or its middle number."""
+    if not column.domain.ordered:
+        return column.covers(cells, truth) / column.count[cells]
+    places = column.truth.axis[column.truth.codes]
+    present = places[~np.isnan(places)]
+    spread = np.ptp(np.percentile(present, [5, 95])) if len(present) else 0.0
+    guess, place = (column.low[cells] + column.high[cells]) / 2, column.truth.axis[truth]
+    right = (np.abs(guess - place) <= TOLERANCE * spread) | (np.isnan(guess) & np.isnan(place))
+    credit: Floats = right.astype(np.float64)
+    return credit
+
+
+def _read_off(nearest: Nearest, column: Column, truth: Ints) -> Floats:
+    credit = np.zeros(len(truth))
+    step = max(_VOTES_AT_ONCE // min(column.size, int(nearest.ties.max())), 1)
+    for start in range(0, len(truth), step):
+        votes = nearest.votes(column.rows, column.size, slice(start, start + step)).tocoo()
+        who = votes.row + start
+        np.add.at(credit, who, votes.data * _credit(column, votes.col, truth[who]))
+    return credit / nearest.ties
+
+
+def _blind(column: Column, truth: Ints, rng: np.random.Generator) -> Floats:
+    """Success when the guess is read off released rows drawn at random."""
+    cells = rng.choice(column.rows, (len(truth), 50))
+    credit: Floats = _credit(column, cells, truth[:, None]).mean(axis=1)
+    return credit
