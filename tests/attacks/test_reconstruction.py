@@ -108,6 +108,13 @@ def test_a_recoding_of_many_categories_is_undone():
     assert result.columns[0].reconstructed < 0.01
 
 
+def test_the_autoencoder_keeps_rare_categories():
+    table = people()
+    table["job"] = np.random.default_rng(0).choice(list("abcd"), 1200, p=[0.85, 0.05, 0.05, 0.05])
+    result = attack(expose(distorted(table), table), method="autoencoder")
+    assert result.columns[1].reconstructed < 0.01
+
+
 def test_weights_are_evidence():
     table = people()
     exposure = expose(distorted(people(seed=1)), table)

@@ -20,10 +20,11 @@ def test_each_column_steps_from_where_the_last_one_ended():
 def test_losses_by_column_skip_the_value_of_a_missing_number():
     table = pd.DataFrame({"dose": [0, 10, None], "job": ["a", "a", "b"]})
     layout = Layout(table)
-    rows = neural.as_rows(layout, jnp.array([[0.25, 0, np.log(3), 0]] * 3))
-    np.testing.assert_allclose(rows[0], [0.25, 0, 0.75, 0.25], rtol=1e-6)
+    rows = jnp.array([[0.25, 0, 0.75, 0.25]] * 3)
     losses = neural.column_losses(layout, rows, layout.encode(table))
-    assert losses.tolist() == pytest.approx([(0.25 + 0.75 + 1) / 3, (0.25 + 0.25 + 0.75) / 3])
+    assert losses.tolist() == pytest.approx([(0.25 + 0.75 + 1) / 3, (2 * 0.25**2 + 0.75**2) / 3])
+    squared = neural.column_losses(layout, rows, layout.encode(table), squared=True)
+    assert squared[0] == pytest.approx((0.25**2 + 0.75**2 + 1) / 3)
 
 
 def test_batches_repeat_no_row():

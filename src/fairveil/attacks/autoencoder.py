@@ -56,7 +56,7 @@ def rebuild_table(
             divergence = (latent**2 + jax.numpy.exp(log_variance) - log_variance - 1) / 2
             penalty = PRIOR_WEIGHT * divergence.mean()
             latent += noise * jax.numpy.exp(log_variance / 2)
-        return neural.as_rows(layout, neural.apply_mlp(network[1], latent)), penalty
+        return neural.apply_mlp(network[1], latent), penalty
 
     @jax.jit
     def run_epoch(carry: Any, epoch: int, learn: Any, check: Any) -> tuple[Any, jax.Array]:

@@ -115,6 +115,8 @@ def reconstruct(
         each.title: _guess(each, truths, guesses, sample.test, person, seed, quick)
         for each in (groups if hidden else [])
     }
+    if errors and any(name in sample.released for each in groups for name in each.columns):
+        notes.append("A protected column is in the release, and helped to rebuild the others.")
     return Reconstruction(
         gain=_largest([mean_gain(each, person, max(len(hidden), 1)) for each in gains]),
         method=method,

@@ -54,21 +54,19 @@ def batches(key: jax.Array, rows: int, size: int) -> jax.Array:
     return jax.random.permutation(key, rows)[: rows - rows % size].reshape(-1, size)
 
 
-def as_rows(layout: Layout, outputs: jax.Array) -> jax.Array:
-    """Raw outputs as rows of `layout`: each category's places become shares that sum to 1."""
-    places = _places(layout)
-    powers = jnp.exp(jnp.clip(outputs, -20, 20))
-    return jnp.where(layout.one_hot, powers / (powers @ places @ places.T), outputs)
-
-
 def column_losses(
     layout: Layout, rows: jax.Array, truth: jax.Array, squared: bool = False
 ) -> jax.Array:
-    """Each column's mean L1 or L2 loss. A wholly wrong category costs 1, as does a whole span."""
-    errors = (rows - truth) ** 2 if squared else jnp.abs(rows - truth)
+    """Each column's mean L1 or L2 loss. A wholly wrong category costs 1, as does a whole span.
+
+    A category's loss is always squared. L1 aims each place at its median, which is 0 for all but
+    a majority, and so loses the rarer categories.
+    """
+    errors = jnp.where(layout.one_hot | squared, (rows - truth) ** 2, jnp.abs(rows - truth))
     # A missing number has no value to miss; its flag bears the loss.
     errors = errors.at[:, layout.flags - 1].multiply(1 - truth[:, layout.flags])
-    return (errors.mean(axis=0) * np.where(layout.one_hot, 0.5, 1)) @ _places(layout)
+    belongs = layout.owner[:, None] == np.arange(len(layout.slices))
+    return errors.mean(axis=0) @ (belongs * np.where(layout.one_hot, 0.5, 1)[:, None])
 
 
 def step_per_column(
@@ -90,8 +88,3 @@ def step_per_column(
 
     columns = jnp.arange(len(jax.eval_shape(losses, parameters)))
     return jax.lax.scan(descend, (parameters, state), columns)[0]
-
-
-def _places(layout: Layout) -> jax.Array:
-    """A matrix with a 1 where a place belongs to a column."""
-    return jnp.asarray(layout.owner[:, None] == np.arange(len(layout.slices)), dtype=jnp.float32)
