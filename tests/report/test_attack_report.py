@@ -108,3 +108,12 @@ def test_the_most_exposed_group_is_never_cut_from_a_long_list(undrawn):
 def test_attacks_add_three_charts_to_a_release():
     assert pages.of_shape("released").count("<svg") == pages.of_shape("hostile").count("<svg") + 3
     assert 'id="attacks"' not in pages.of_shape("hostile")
+
+
+@pytest.mark.parametrize(
+    ("name", "told"), [("own_row", "own row"), ("pay_band from others", "pay_band from others")]
+)
+def test_a_caution_names_the_worst_variant(name, told):
+    variants = dict.fromkeys([name, "other"], attacks().linkage.variants["sex"])
+    found = changed("linkage", risk=about(0.3), worst=name, variants=variants)
+    assert f"worst variant: {told}." in str(Report(release_with(found)))

@@ -16,7 +16,7 @@ from fairveil.attacks.records import (
 )
 from fairveil.estimates import Estimate
 from fairveil.report.formats import Style, interval, listed, percent, point, precise
-from fairveil.report.terms import ATTACKS
+from fairveil.report.terms import ATTACKS, variant
 
 # How far a whole interval must clear chance or zero. The best of many tries lies a little off.
 MARGIN = 0.02
@@ -164,6 +164,8 @@ def _controlled(name: str, attack: ControlledAttack) -> Finding:
     if attack.risk.value is None:
         return _not_run(name, attack.risk.reason)
     told, said = f"risk {_ranged(attack.risk, percent)}", []
+    if attack.worst and len(attack.variants) > 1:
+        told += f"; worst variant: {variant(attack.worst)}"
     works = f"{ATTACKS[name].title} works better on people in the release than on others"
     uneven = [of for of, groups in attack.by_group.items() if any(map(is_above, groups.values()))]
     if is_above(attack.risk):

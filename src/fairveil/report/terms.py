@@ -118,5 +118,10 @@ def attacker(name: str) -> str:
     return (ESTIMATORS | others).get(name, name)
 
 
+def variant(name: str) -> str:
+    """A name with a space in it holds a user's column, and stays as it is."""
+    return name if " " in name else name.replace("_", " ")
+
+
 def titles(names: list[str]) -> list[str]:
     return [SWEPT[name].title for name in names]
