@@ -50,6 +50,7 @@ def plan(**changes):
         "protected": {"sex": {"privileged": ["M"]}},
         "privacy": {"method": "mondrian", "k": 5},
         "fairness": {"method": "reweigh"},
+        "attacks": {"run": []},
     }
     for name, section in changes.items():
         if section is None:
@@ -95,7 +96,9 @@ def run(*arguments):
     with (
         mock.patch("sys.argv", ["fairveil", *map(str, arguments)]),
         mock.patch("signal.signal"),
-        mock.patch.multiple("fairveil.report.charts", bars=_no_chart, intervals=_no_chart),
+        mock.patch.multiple(
+            "fairveil.report.charts", bars=_no_chart, lines=_no_chart, intervals=_no_chart
+        ),
         warnings.catch_warnings(),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),

@@ -7,6 +7,7 @@ from fairveil.lazy import exports
 
 if TYPE_CHECKING:
     from fairveil.jobs.assess import assess
+    from fairveil.jobs.attack import attack
     from fairveil.jobs.dataset import dataset
     from fairveil.jobs.demo import demo
     from fairveil.jobs.inspect import inspect
@@ -26,6 +27,7 @@ __all__ = [
     "InputError",
     "Plan",
     "assess",
+    "attack",
     "dataset",
     "demo",
     "inspect",
@@ -35,7 +37,7 @@ __all__ = [
     "verify",
 ]
 
-_JOBS = ("assess", "dataset", "demo", "inspect", "metrics", "release", "verify")
+_JOBS = ("assess", "attack", "dataset", "demo", "inspect", "metrics", "release", "verify")
 
 __getattr__ = exports(
     __name__,

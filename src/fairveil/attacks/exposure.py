@@ -19,7 +19,7 @@ class NotRun(Exception):
 
 @dataclass(frozen=True)
 class People:
-    """Exact, typed rows, with their protected groups. Rows with one `person` code are one person."""
+    """Exact, typed rows, with their groups. Rows with one `person` code are one person."""
 
     table: pd.DataFrame
     groups: list[Groups]

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import fairveil
-from fairveil.cli import assess, metrics, publishing
+from fairveil.cli import assess, attack, metrics, publishing
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
 
@@ -27,6 +27,7 @@ for command in (
     publishing.verify,
     metrics.metrics,
     assess.assess,
+    attack.attack,
     publishing.dataset,
 ):
     app.command()(command)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from fairveil.errors import Check, InputError, suggest
 from fairveil.estimates import Estimate
+from fairveil.evaluation.audit import ATTACK_METRICS
 from fairveil.evaluation.records import Trial
 from fairveil.fairness.formulas import CONTRASTS, OVERALL
 from fairveil.plan import Plan
@@ -14,7 +15,7 @@ from fairveil.privacy.records import InformationLoss, Risk
 
 MODEL_METRICS = (*OVERALL, *CONTRASTS)
 RISK_METRICS = ("prosecutor_max", "prosecutor_mean", "unique_share")
-METRICS = (*MODEL_METRICS, *RISK_METRICS, "ncp", "suppressed_share")
+METRICS = (*MODEL_METRICS, *RISK_METRICS, "ncp", "suppressed_share", *ATTACK_METRICS)
 
 
 def check_limit_names(plan: Plan) -> None:
@@ -42,18 +43,27 @@ def table_metrics(
     return metrics | {"suppressed_share": Estimate.exact(suppressed_share)}
 
 
-def check_limits(plan: Plan, metrics: Mapping[str, Estimate], trial: Trial | None) -> list[Check]:
-    """Bounds need not be even about parity, so each column and intersection is checked itself."""
+def model_parts(trial: Trial | None) -> dict[str, dict[str, Estimate]]:
+    """Each between-group metric, for each protected column and intersection."""
     parts = trial.stages[-1].measured.by_protected if trial and trial.stages else {}
+    return {name: {title: found[name] for title, found in parts.items()} for name in CONTRASTS}
+
+
+def check_limits(
+    limits: Mapping[str, Sequence[float]],
+    metrics: Mapping[str, Estimate],
+    parts: Mapping[str, Mapping[str, Estimate]],
+) -> list[Check]:
+    """Bounds need not be even about parity, so each of a metric's `parts` is checked itself."""
     checks = []
-    for name, (lowest, highest) in plan.limits.items():
+    for name, (lowest, highest) in limits.items():
         asked, overall = _range(lowest, highest), metrics[name]
         if overall.value is None:
             checks.append(Check(name, asked, f"no value, as {overall.reason}", False))
             continue
         values = [(overall.value, "")]
-        if len(parts) > 1 and name in CONTRASTS:
-            each = ((found[name].value, f" for {title}") for title, found in parts.items())
+        if len(parts.get(name, ())) > 1:
+            each = ((found.value, f" for {title}") for title, found in parts[name].items())
             values = [(value, where) for value, where in each if value is not None]
         value, where = max(values, key=lambda pair: max(lowest - pair[0], pair[0] - highest))
         checks.append(Check(name, asked, f"{value:.4g}{where}", lowest <= value <= highest))

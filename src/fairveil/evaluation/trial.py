@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -71,22 +72,41 @@ def threshold_for(validation: Source, predicted: NDArray[np.float64]) -> float:
     return balanced_threshold(predicted, validation.outcomes) if chosen == "balanced" else chosen
 
 
-def run_trial(source: Source, seed: int) -> Trial:
-    people, estimator = People.of(source, seed), source.plan.model.estimator
-    sizes = [len(part.table) for part in (people.training, people.validation, people.test)]
+class Rehearsal:
+    """The split, and the training people's release at each stage. Each is made when first needed."""
+
+    def __init__(self, source: Source, seed: int) -> None:
+        self.source, self.seed = source, seed
+
+    @cached_property
+    def people(self) -> People:
+        return People.of(self.source, self.seed)
+
+    @property
+    def held_out(self) -> Source:
+        return self.source.take(np.concatenate(self.people.rows[1:]))
+
+    @cached_property
+    def releases(self) -> dict[StageName, Protected]:
+        if not all(map(len, self.people.rows)):
+            raise Unmeasurable("there are too few rows to hold some out")
+        try:
+            with step("Releasing the training people"), listening(None):
+                return releases_by_stage(self.people.training, self.seed)
+        except GuaranteeError:
+            raise Unmeasurable("the training rows alone cannot meet the guarantee") from None
+
+
+def run_trial(rehearsal: Rehearsal) -> Trial:
+    people, seed = rehearsal.people, rehearsal.seed
+    estimator, sizes = rehearsal.source.plan.model.estimator, [len(rows) for rows in people.rows]
     trial = Trial(estimator, sizes[0], sizes[1], sizes[2], stages=[], sampled=people.sampled)
-    if not all(sizes):
-        return replace(trial, not_run="there are too few rows to hold some out")
     try:
-        with step("Releasing the training people"), listening(None):
-            releases = releases_by_stage(people.training, seed)
-        with step("Training a recipient's model", len(releases)) as advance:
-            for name, release in releases.items():
+        with step("Training a recipient's model", len(rehearsal.releases)) as advance:
+            for name, release in rehearsal.releases.items():
                 recipient = Recipient(people.training, release, estimator, seed)
                 trial.stages.append(_judge(name, recipient, people, seed))
                 advance()
-    except GuaranteeError:
-        return replace(trial, not_run="the training rows alone cannot meet the guarantee")
     except Unmeasurable as reason:
         return replace(trial, stages=[], not_run=str(reason))
     return trial

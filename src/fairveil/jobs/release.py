@@ -7,8 +7,15 @@ from dataclasses import replace
 import pandas as pd
 
 from fairveil.errors import GuaranteeError
-from fairveil.evaluation.limits import check_limit_names, check_limits, model_metrics, table_metrics
-from fairveil.evaluation.trial import run_trial
+from fairveil.evaluation.audit import attack_metrics, attack_parts, quick_attacks
+from fairveil.evaluation.limits import (
+    check_limit_names,
+    check_limits,
+    model_metrics,
+    model_parts,
+    table_metrics,
+)
+from fairveil.evaluation.trial import Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import Release, verified
@@ -84,10 +91,14 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
     if source.outcomes is not None and source.groups:
         groups = [groups.take(rows) for groups in source.groups]
         labels = measure(source.outcomes[rows], None, groups, protected.weights, seed)
-    trial = run_trial(source, seed) if plan.target else None
+    rehearsal = Rehearsal(source, seed)
+    trial = run_trial(rehearsal) if plan.target else None
+    attacks = quick_attacks(source, protected, rehearsal, seed)
     read, suppressed = record.rows.read, len(protected.suppressed)
     metrics = model_metrics(trial) | table_metrics(verification.risk, loss, suppressed / read)
-    checks = [*verification.checks, *check_limits(plan, metrics, trial)]
+    metrics |= attack_metrics(attacks)
+    parts = model_parts(trial) | attack_parts(attacks)
+    checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
     return replace(
         record,
         passed=all(check.passed for check in checks),
@@ -100,6 +111,7 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
         labels_after=labels,
         weights=_weights(source, protected),
         trial=trial,
+        attacks=attacks,
     )
 
 

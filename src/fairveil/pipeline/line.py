@@ -41,6 +41,9 @@ class Protected:
     def weights(self) -> NDArray[np.float64] | None:
         return self.table[WEIGHT].to_numpy() if self.weighted else None
 
+    def head(self, rows: int) -> Protected:
+        return replace(self, table=self.table.head(rows))
+
 
 def protect(source: Source, seed: int) -> Protected:
     return weigh(source, deidentify(source, prepare(source, seed), seed), seed)

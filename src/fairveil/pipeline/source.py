@@ -79,17 +79,20 @@ def open_source(table: TableLike, plan: Plan) -> Source:
     if not len(frame):
         raise InputError("The table has a header and no rows.")
     plan = with_table_values(bind(plan, list(frame.columns), named_by(plan)), frame)
-    return Source(
-        table=frame,
-        plan=plan,
-        groups=[groups_of(as_cells(frame[name]), rule) for name, rule in plan.protected.items()],
-        outcomes=outcomes(as_cells(frame[plan.target.column]), plan.target)
-        if plan.target
-        else None,
-        hierarchies=hierarchies_of(plan),
-        reading=loaded.decisions,
-        name=loaded.name,
-        sha256=loaded.sha256,
+    read = Source(
+        frame, plan, [], None, hierarchies_of(plan), loaded.decisions, loaded.name, loaded.sha256
+    )
+    return source_of(frame, read)
+
+
+def source_of(table: pd.DataFrame, like: Source) -> Source:
+    """A typed table with the columns of `like`, under its plan."""
+    target, protected = like.plan.target, like.plan.protected
+    return replace(
+        like,
+        table=table,
+        groups=[groups_of(as_cells(table[name]), rule) for name, rule in protected.items()],
+        outcomes=outcomes(as_cells(table[target.column]), target) if target else None,
     )
 
 

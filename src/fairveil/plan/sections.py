@@ -106,10 +106,23 @@ class Fairness(MethodSection):
     strength: Share = 1.0
 
 
-class Attacks(Section):
-    """`run = []` is for data whose terms forbid attacks."""
+AttackName = Literal[
+    "attribute_inference",
+    "mutual_information",
+    "reconstruction",
+    "singling_out",
+    "linkage",
+    "inference",
+    "membership",
+]
 
-    run: Names = Field(max_length=0)
+
+class Attacks(Section):
+    """With no `run`, all that apply are run. `run = []` is for data whose terms forbid them."""
+
+    run: Annotated[list[Annotated[AttackName, Word]], BeforeValidator(_listed)] | None = None
+    reconstructor: Annotated[Literal["trees", "autoencoder", "variational"], Word] = "trees"
+    loss: Annotated[Literal["l1", "l2"], Word] = "l1"
 
 
 class Model(Section):

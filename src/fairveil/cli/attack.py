@@ -1,0 +1,50 @@
+"""The `attack` command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import fairveil
+from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, Seed
+from fairveil.cli.terminal import progress_bars, say, show
+
+
+def attack(
+    file: File,
+    original: Annotated[Path, Option(help="The table that it was made from.")],
+    plan: PlanFile,
+    key: Key = None,
+    control: Annotated[Path | None, Option(help="People who were not released.")] = None,
+    outside: Annotated[Path | None, Option(help="A table that an outsider could link.")] = None,
+    out: Annotated[Path | None, Option(help="Write the report to this folder.")] = None,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Measure what the holder of a release could learn, whoever made it."""
+    from fairveil.jobs.attack import FILES
+    from fairveil.jobs.output import check_free
+
+    if out:
+        check_free(out, FILES, force)
+    with progress_bars():
+        report = fairveil.attack(
+            file,
+            original,
+            plan,
+            key=key,
+            control=control,
+            outside=outside,
+            out=out,
+            seed=seed,
+            jobs=jobs,
+            force=force,
+        )
+    show(report, as_json)
+    if out:
+        say(f"The report is {out / FILES[0]}")
+    if not report["passed"]:
+        raise typer.Exit(1)

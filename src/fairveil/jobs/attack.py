@@ -1,0 +1,99 @@
+"""Attack any release, whoever made it."""
+
+from __future__ import annotations
+
+from dataclasses import fields
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+
+from fairveil.attacks.suite import run_attacks
+from fairveil.errors import InputError
+from fairveil.evaluation.audit import ATTACK_METRICS, attack_metrics, attack_parts, exposure_of
+from fairveil.evaluation.limits import check_limit_names, check_limits
+from fairveil.jobs.attack_inputs import exposing, read_outside, rows_correspond, with_control
+from fairveil.jobs.foreign_release import read_aligned
+from fairveil.jobs.output import PathLike, staged
+from fairveil.jobs.provenance import choose_seed, provenance
+from fairveil.jobs.release_folder import write_report
+from fairveil.jobs.released_file import package_of, read_release
+from fairveil.parallel import workers_for
+from fairveil.pipeline.source import open_source
+from fairveil.plan import PlanLike, as_plan
+from fairveil.report import Report
+from fairveil.results import AttackRecord
+from fairveil.table.reading import TableLike
+
+FILES = ("report.html", "report.json")
+# The full attacks train about this many models on each row.
+_MODELS = 30
+
+
+def attack(
+    file: TableLike,
+    original: TableLike,
+    plan: PlanLike,
+    *,
+    key: TableLike | None = None,
+    control: TableLike | None = None,
+    outside: TableLike | None = None,
+    out: PathLike | None = None,
+    seed: int | None = None,
+    jobs: int | None = None,
+    force: bool = False,
+) -> Report:
+    """Measure what the holder of `file` could learn about the people in `original`.
+
+    Without `key`, rows match by position. `control` is people like them who were not released,
+    and `outside` a table to link against. `report["passed"]` says whether the limits hold.
+    """
+    plan, seed = as_plan(plan), choose_seed(seed)
+    check_limit_names(plan)
+    source = exposing(open_source(original, plan), list(read_release(file, plan).columns))
+    others = None
+    if control is not None:
+        source, others = with_control(source, control)
+    release = read_aligned(file, source, key, match=False)
+    notes = list(release.notes)
+    if rows_correspond(source, release) is False:
+        if key is not None or package_of(file):
+            raise InputError(
+                "The release's rows are not true of the original's rows that they are matched to. "
+                "Give the table that it was made from, and its key with --key."
+            )
+        notes.append(
+            "The file's rows do not resemble the original's rows in the same positions. If it was "
+            "shuffled, give --key: without it, guesses at a row's group or values fail for that "
+            "reason alone."
+        )
+    exposure = cache(lambda: exposure_of(source, release, others))
+    attacks = run_attacks(
+        exposure,
+        exposure,
+        plan.attacks,
+        seed=seed,
+        quick=False,
+        workers=workers_for(jobs, _MODELS * len(release.table)),
+        outside=None if outside is None else read_outside(outside, source, release, others),
+    )
+    metrics = attack_metrics(attacks)
+    limits = {name: bounds for name, bounds in plan.limits.items() if name in ATTACK_METRICS}
+    checks = check_limits(limits, metrics, attack_parts(attacks))
+    record = AttackRecord(
+        **{field.name: getattr(attacks, field.name) for field in fields(attacks)},
+        passed=all(check.passed for check in checks),
+        checks=checks,
+        metrics=metrics,
+        file=None if isinstance(file, pd.DataFrame) else Path(file).name,
+        rows=len(release.table),
+        control_rows=0 if others is None else len(others.table),
+        notes=notes,
+        plan=source.plan.to_dict(),
+        provenance=provenance(source, seed),
+    )
+    report = Report(record)
+    if out is not None:
+        with staged(out, FILES, force) as folder:
+            write_report(report, folder)
+    return report
