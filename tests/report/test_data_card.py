@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from functools import cache
 
 import frictionless
 import numpy as np
@@ -26,7 +27,8 @@ TARGETS = {
 }
 
 
-def publish(folder, format="csv", target="text", weighted=True):
+@cache
+def release_of(target, weighted):
     """Release 300 rows, of which 100 have the favorable outcome and 20 have none."""
     random = np.random.default_rng(0)
     # A source column called weight is a feature like any other, where the name is free.
@@ -53,7 +55,11 @@ def publish(folder, format="csv", target="text", weighted=True):
         plan["columns"]["categorical"] = ["the outcome"] * (target == "code")
     if target and weighted:
         plan |= {"protected": {"sex": {}}, "fairness": {"method": "reweigh"}}
-    fairveil.release(table, plan, seed=1).write(folder / "out", format=format)
+    return fairveil.release(table, plan, seed=1)
+
+
+def publish(folder, format="csv", target="text", weighted=True):
+    release_of(target, weighted).write(folder / "out", format=format)
     return folder / "out" / "public"
 
 
