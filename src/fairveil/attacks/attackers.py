@@ -17,6 +17,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -241,8 +242,8 @@ def _model(name: str, X: Matrix, groups: int, seed: int, quick: bool) -> BaseEst
     leaf = int(np.clip(len(X) // (30 * groups), 1, 20))
     if name == "boosting":
         # Each round grows a tree for every group, so many groups get fewer rounds.
-        rounds = min(30 if quick else 60, 8 + len(X) // 30) * 2 // groups
-        return HistGradientBoostingClassifier(
+        rounds = min(30 if quick else 60, 5 + len(X) // 30) * 2 // groups
+        boosting = HistGradientBoostingClassifier(
             max_iter=max(rounds, 3),
             learning_rate=0.2 if quick else 0.15,
             max_leaf_nodes=16 if quick else 31,
@@ -251,6 +252,9 @@ def _model(name: str, X: Matrix, groups: int, seed: int, quick: bool) -> BaseEst
             early_stopping=False,
             **balanced,
         )
+        # Its own binning is very slow with class weights, so it is given columns already binned.
+        edges = [_bin_edges(column) for column in X.T]
+        return make_pipeline(FunctionTransformer(_bin, kw_args={"edges": edges}), boosting)
     if name == "logistic":
         return LogisticRegression(max_iter=100, tol=1e-3, **balanced)
     if name == "cart":
@@ -259,8 +263,21 @@ def _model(name: str, X: Matrix, groups: int, seed: int, quick: bool) -> BaseEst
         tree = DecisionTreeClassifier(min_samples_leaf=min(leaf, 5), **balanced)
         return BaggingClassifier(tree, n_estimators=10, random_state=seed)
     if name == "mlp":
-        return MLPClassifier((64,), learning_rate_init=0.01, max_iter=15, random_state=seed)
+        return MLPClassifier(
+            (64,), alpha=0.05, learning_rate_init=0.005, max_iter=10, random_state=seed
+        )
     # A radial kernel through landmarks: the exact one is too slow to score every row.
     gamma = 1 / max(float(X.var(axis=0).sum()), 1e-9)
     kernel = Nystroem(gamma=gamma, n_components=min(200, len(X)), random_state=seed)
     return make_pipeline(kernel, LinearSVC(dual=False, tol=1e-2, **balanced))
+
+
+def _bin_edges(column: Matrix) -> Matrix:
+    values = np.unique(column)
+    if len(values) > 255:
+        values = np.unique(np.quantile(column, np.linspace(0, 1, 255), method="nearest"))
+    return (values[:-1] + values[1:]) / 2
+
+
+def _bin(X: Matrix, edges: Sequence[Matrix]) -> Codes:
+    return np.column_stack(list(map(np.searchsorted, edges, X.T)))
