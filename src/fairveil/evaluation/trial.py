@@ -73,7 +73,7 @@ def threshold_for(validation: Source, predicted: NDArray[np.float64]) -> float:
 
 
 class Rehearsal:
-    """The split, and the training people's release at each stage. Each is made when first needed."""
+    """The split, and the training people's release at each stage, made when first needed."""
 
     def __init__(self, source: Source, seed: int) -> None:
         self.source, self.seed = source, seed

@@ -102,7 +102,7 @@ def _find(people: pd.DataFrame, table: pd.DataFrame, identifiers: list[str]) -> 
 
 
 def rows_correspond(source: Source, release: Protected) -> bool | None:
-    """Whether some column is true of its rows more often than of other rows. None: no way to tell."""
+    """Whether some column is truer of its own rows than of others. None: no way to tell."""
     verdicts = []
     for name in set(source.released) & set(release.table.columns):
         truth = source.table[name].take(release.source_rows)
