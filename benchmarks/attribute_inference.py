@@ -2,6 +2,9 @@
 
 The attackers see every column but sex and income. CorrelationRemover takes numbers only, so it
 is given the categories one-hot. Times are of the whole `attack` call.
+
+One country occurs in a single row. Its column is zero elsewhere, so what CorrelationRemover
+subtracts from it is sex itself, and even logistic regression reads that. The last run drops it.
 """
 
 import time
@@ -10,6 +13,8 @@ import pandas as pd
 from fairlearn.preprocessing import CorrelationRemover
 
 import fairveil
+
+SINGLE_ROW = "native-country_Holand-Netherlands"
 
 
 def decorrelated(features, sex):
@@ -29,7 +34,12 @@ def main():
             "protected": {"sex": {"privileged": ["Male"]}},
         }
     )
-    files = {"untouched": features, "CorrelationRemover": decorrelated(features, adult["sex"])}
+    removed = decorrelated(features, adult["sex"])
+    files = {
+        "untouched": features,
+        "CorrelationRemover": removed,
+        "CorrelationRemover, less that column": removed.drop(columns=SINGLE_ROW),
+    }
     for title, file in files.items():
         start = time.perf_counter()
         report = fairveil.attack(file.assign(income=adult["income"]), adult, plan, seed=0)
