@@ -7,6 +7,20 @@ from fairveil.lazy import exports
 if TYPE_CHECKING:
     from fairveil.fairness.resampling import Resampling
     from fairveil.fairness.reweighing import Reweighing
+    from fairveil.fairness.sanitizers.gansan import GANSan
+    from fairveil.fairness.sanitizers.laftr import LAFTR
+    from fairveil.fairness.sanitizers.repair import Repair
+    from fairveil.fairness.sanitizers.transport import Transport
 
-__all__ = ["Resampling", "Reweighing"]
-__getattr__ = exports(__name__, {"Resampling": "resampling", "Reweighing": "reweighing"})
+__all__ = ["LAFTR", "GANSan", "Repair", "Resampling", "Reweighing", "Transport"]
+__getattr__ = exports(
+    __name__,
+    {
+        "GANSan": "sanitizers.gansan",
+        "LAFTR": "sanitizers.laftr",
+        "Repair": "sanitizers.repair",
+        "Resampling": "resampling",
+        "Reweighing": "reweighing",
+        "Transport": "sanitizers.transport",
+    },
+)

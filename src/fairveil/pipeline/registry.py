@@ -26,6 +26,10 @@ METHODS: dict[Side, dict[str, str]] = {
     "fairness": {
         "reweigh": "fairveil.fairness.reweighing:Reweighing",
         "resample": "fairveil.fairness.resampling:Resampling",
+        "repair": "fairveil.fairness.sanitizers.repair:Repair",
+        "transport": "fairveil.fairness.sanitizers.transport:Transport",
+        "gansan": "fairveil.fairness.sanitizers.gansan:GANSan",
+        "laftr": "fairveil.fairness.sanitizers.laftr:LAFTR",
     },
 }
 

@@ -1,0 +1,1 @@
+"""Methods that change cells, so that the other columns no longer give the group away."""
