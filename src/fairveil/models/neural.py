@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from fairveil.errors import InputError
 from fairveil.extras import require
 from fairveil.models.layout import Layout
 
@@ -80,11 +81,32 @@ def step_per_column(
     A single step on their sum tends to give every row the median (Aïvodji et al., 2021).
     """
 
-    def descend(carry: tuple[Parameters, Any], column: jax.Array) -> tuple[Any, None]:
-        current, moments = carry
-        gradient = jax.grad(lambda each: losses(each)[column])(current)
-        updates, moments = optimizer.update(gradient, moments, current)
-        return (optax.apply_updates(current, updates), moments), None
+    def run(carry: tuple[Parameters, Any], column: jax.Array) -> tuple[Any, None]:
+        return descend(lambda each: losses(each)[column], optimizer, *carry), None
 
     columns = jnp.arange(len(jax.eval_shape(losses, parameters)))
-    return jax.lax.scan(descend, (parameters, state), columns)[0]
+    return jax.lax.scan(run, (parameters, state), columns)[0]
+
+
+def descend(
+    loss: Callable[[Parameters], jax.Array],
+    optimizer: optax.GradientTransformation,
+    parameters: Parameters,
+    state: Any,
+) -> tuple[Parameters, Any]:
+    """One step of the optimizer."""
+    updates, state = optimizer.update(jax.grad(loss)(parameters), state, parameters)
+    return optax.apply_updates(parameters, updates), state
+
+
+def cross_entropy(logits: jax.Array, classes: jax.Array, weights: jax.Array) -> jax.Array:
+    truth = jax.nn.one_hot(classes, logits.shape[1])
+    return -(weights * (truth * jax.nn.log_softmax(logits)).sum(axis=1)).mean()
+
+
+def finite(layers: Layers) -> Layers:
+    """The layers as NumPy arrays, which pickle without JAX. Refuses those that diverged."""
+    fetched: Layers = jax.device_get(layers)
+    if not all(np.isfinite(part).all() for layer in fetched for part in layer):
+        raise InputError("The network's training diverged. Try another seed.")
+    return fetched
