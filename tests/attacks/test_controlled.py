@@ -90,7 +90,8 @@ def test_risk_is_found_in_the_group_that_bears_it(attack):
 @each_attack
 def test_without_a_control_there_are_rates_but_no_risk(attack):
     result = run(attack, expose(MEMBERS, MEMBERS, None))
-    assert result.risk.value is None and "control" in result.not_run
+    assert result.risk.value is None
+    assert "control" in result.not_run
     for variant in result.variants.values():
         assert variant.attack.value > variant.baseline.value or variant.attack.value == 1
         assert variant.risk.value is variant.control.value is None
@@ -118,7 +119,8 @@ def test_repeating_a_persons_rows_adds_no_evidence(attack):
     exposure = replace(expose(often, once, control), members=people(often, rows))
     result = run(attack, exposure)
     assert max(variant.guesses for variant in result.variants.values()) <= 200
-    assert result.risk.value == pytest.approx(1) and result.risk.low < 0.96
+    assert result.risk.value == pytest.approx(1)
+    assert result.risk.low < 0.96
 
 
 def test_classes_of_k_link_at_one_in_k_whatever_the_row_order():
@@ -150,7 +152,8 @@ def test_an_outside_table_with_errors_still_links():
     outside = Outside(said[0], rows, said[1], np.arange(200))
     exposure = expose(MEMBERS, MEMBERS, CONTROL)
     result = run(linkage, exposure, outside=outside)
-    assert result.worst == "own_row" and result.risk.value > 0.95
+    assert result.worst == "own_row"
+    assert result.risk.value > 0.95
     assert result.variants["own_row"].guesses == len(rows)
     assert run(linkage, exposure, outside=Outside(said[0], rows, None, None)).not_run
 
@@ -166,7 +169,8 @@ def test_a_number_is_guessed_within_a_tolerance():
     for error in (100, 20_000):
         shifted = replace(exposure, released=MEMBERS.assign(pay=MEMBERS["pay"] + error))
         rates.append(run(inference, shifted).variants["pay from all other columns"].attack.value)
-    assert rates[0] > 0.8 and rates[1] < 0.05
+    assert rates[0] > 0.8
+    assert rates[1] < 0.05
 
 
 def test_distances_to_each_kind_of_cell():
@@ -203,7 +207,7 @@ def test_the_search_agrees_with_brute_force(names, monkeypatch):
     assert (found.ties == (total <= total.min(axis=1, keepdims=True) + 1e-13).sum(axis=1)).all()
 
 
-@pytest.mark.parametrize("size, control_size", [(6, 2), (4, 4), (3, 5)])
+@pytest.mark.parametrize(("size", "control_size"), [(6, 2), (4, 4), (3, 5)])
 def test_the_size_correction_is_unbiased(size, control_size):
     fits = np.array(list(itertools.product([0, 1], repeat=size + control_size)))
     chance = np.where(fits, 0.2, 0.8).prod(axis=1)
@@ -211,7 +215,7 @@ def test_the_size_correction_is_unbiased(size, control_size):
     assert chance @ estimate == pytest.approx(size * 0.2 * 0.8 ** (size - 1))
 
 
-@pytest.mark.parametrize("base, true", [(0.02, 0.1), (0.5, 0.4), (0.9, 0.5)])
+@pytest.mark.parametrize(("base", "true"), [(0.02, 0.1), (0.5, 0.4), (0.9, 0.5)])
 def test_the_interval_covers_the_true_risk(base, true):
     rng = np.random.default_rng(0)
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fairveil.attacks.controlled.columns import Bools, Column, Ints, combinations
+from fairveil.attacks.controlled.columns import Bools, Column, Floats, Ints, combinations
 
 _ROUNDS = 12
 _BANDS = (8, 32)
@@ -33,12 +34,12 @@ class Conditions:
                 self._edges = self._edges[np.arange(1, bands) * len(values) // bands - 1]
             self.keys = self._band(middles)[column.rows]
 
-    def _band(self, places: np.ndarray) -> Ints:
+    def _band(self, places: Floats) -> Ints:
         assert self._edges is not None
         return np.where(np.isnan(places), 0, np.searchsorted(self._edges, places) + 1)
 
     @cached_property
-    def _people(self) -> Ints:
+    def _people(self) -> NDArray[np.int32]:
         truth = self._column.truth
         return self._band(truth.axis).astype(np.int32)[truth.codes]
 

@@ -50,4 +50,6 @@ def _threshold(members: Floats, control: Floats) -> float:
         np.searchsorted(np.sort(side), cuts, side="right") / len(side)
         for side in (members, control)
     )
-    return float(cuts[np.argmax(inside - outside)])
+    # A cut that calls most of the control members leaves little room to measure a risk in.
+    usable = outside <= max(outside[0], 0.5)
+    return float(cuts[usable][np.argmax((inside - outside)[usable])])

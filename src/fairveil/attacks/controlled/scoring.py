@@ -63,7 +63,8 @@ def risk(attack: Guesses, control: Guesses, comparisons: int = 1) -> Estimate:
         return Estimate.undefined(NO_CONTROL)
     if control.rate()[0] > 1 - 1e-9:
         return Estimate.undefined(_ALWAYS)
-    return Estimate(*(max(figure, 0.0) for figure in _signed_risk(attack, control, comparisons)))
+    value, low, high = _signed_risk(attack, control, comparisons)
+    return Estimate(max(value, 0.0), max(low, 0.0), max(high, 0.0))
 
 
 def _signed_risk(attack: Guesses, control: Guesses, comparisons: int) -> tuple[float, float, float]:
