@@ -53,7 +53,7 @@ def test_it_changes_little_that_it_need_not(fitted):
     assert not changed.loc[~few, ["a", "b", "luck"]].to_numpy().any()
     assert changed.luck[few].mean() < 0.2
     assert (moved.pay - TOWN.pay)[~few].abs().mean() < 0.1
-    assert moved.pay[few].corr(TOWN.pay[few]) > 0.9
+    assert moved.pay[few].corr(TOWN.pay[few]) > 0.8
 
 
 def test_the_mixture_shares_the_changes():

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.ndimage import uniform_filter1d
 from sklearn.ensemble import RandomForestRegressor
 
 from fairveil.fairness.sanitizers.levels import Indexes, Levels
@@ -40,6 +41,7 @@ class Coupling:
         rng: np.random.Generator,
     ) -> None:
         self.destination, self.by_quantile = destination, levels.snaps and levels.domain.ordered
+        self.mass = levels.mass if levels.continuous else None
         coarse = levels.coarse[values]
         steps = np.arange(coarse.max() + 1)
         target = coarse[:, None] == steps
@@ -111,6 +113,8 @@ class Coupling:
             for side in (own, goal) if self.destination is None else (own,):
                 side[np.arange(len(values)), values] += TREES
         goal = (goal + 1e-3 * self.overall) * self.tilts[group]
+        if self.mass is not None:
+            own, goal = _smooth(own, self.mass), _smooth(goal, self.mass)
         return _normal(own), _normal(goal)
 
     def move(
@@ -141,6 +145,11 @@ class Coupling:
 
 def _normal(weights: Floats) -> Floats:
     return weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
+
+
+def _smooth(counts: Floats, mass: Indexes) -> Floats:
+    """Spread counts over nearby levels, so that a moved row copies no one person's number."""
+    return uniform_filter1d(counts / mass, max(len(mass) // 8, 1) | 1, axis=1).clip(min=0) * mass
 
 
 def _rake(own: Floats, goal: Floats, values: Indexes, wanted: Floats) -> Floats:

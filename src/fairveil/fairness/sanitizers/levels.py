@@ -28,8 +28,11 @@ class Levels:
         codes = domain.codes(column)
         present, first, counts = np.unique(codes, return_index=True, return_counts=True)
         kept = np.arange(len(present))
-        if domain.ordered and len(kept) > MOST_NUMBERS:
-            steps = (np.arange(MOST_NUMBERS) + 0.5) / MOST_NUMBERS * len(codes)
+        # Where most values are one person's, how often each occurs is only noise.
+        self.continuous = domain.ordered and (counts == 1).sum() > max(len(codes) / 5, COARSE)
+        most = min(MOST_NUMBERS, len(codes) // 4) if self.continuous else MOST_NUMBERS
+        if domain.ordered and len(kept) > most:
+            steps = (np.arange(most) + 0.5) / most * len(codes)
             ends = [domain.missing - 1] * domain.has_missing + [len(kept) - 1] * domain.has_missing
             kept = np.unique([*np.searchsorted(counts.cumsum(), steps), *ends])
         elif not domain.ordered:
@@ -41,6 +44,7 @@ class Levels:
         self._level[self._codes] = np.arange(self.size)
         # For a tree's target: numbers in bands of equal mass, categories by frequency.
         mass = np.bincount(self.of(column), minlength=self.size)
+        self.mass = mass
         coarse = np.arange(self.size).clip(max=COARSE - 1)
         if domain.ordered and self.size > COARSE:
             coarse = np.unique(

@@ -83,7 +83,7 @@ class Transport(Sanitizer):
         if snapped := [name for name in order if self.levels_[name].snaps]:
             self.notes_.append(
                 f"{', '.join(map(repr, snapped))} had too many distinct values to hide, so every "
-                "group's were rounded to a few hundred of them."
+                "group's were rounded to some of them."
             )
 
     def _move_fitted(
