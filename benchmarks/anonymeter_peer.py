@@ -24,7 +24,8 @@ def evaluate(attack, release, guesses, rows=None):
         for role, name in {"ori": "original", "syn": release, "control": "control"}.items()
     }
     if attack == "singling_out":
-        return SinglingOutEvaluator(**tables, n_attacks=guesses, seed=0).evaluate()
+        # Five columns find predicates sooner than its default of three.
+        return SinglingOutEvaluator(**tables, n_attacks=guesses, n_cols=5, seed=0).evaluate()
     if attack == "linkage":
         return LinkabilityEvaluator(**tables, n_attacks=guesses, aux_cols=halves).evaluate(n_jobs=1)
     evaluator = InferenceEvaluator(**tables, n_attacks=guesses, aux_cols=known, secret=secret)

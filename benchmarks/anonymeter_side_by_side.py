@@ -39,6 +39,8 @@ def write_parts(source, folder):
         pd.read_csv(source / f"adult.{end}", na_values="?", **options) for end in ("data", "test")
     ]
     table = pd.concat(files).dropna().sample(frac=1, random_state=0)
+    # One person is alone in their country, and a category that the original lacks is refused.
+    table = table[table.duplicated("country", keep=False)].copy()
     table[SECRET] = table[SECRET].str.removesuffix(".")
     for place, name in enumerate(["original", "control", "independent"]):
         table.iloc[place::3].to_csv(folder / f"{name}.csv", index=False)
