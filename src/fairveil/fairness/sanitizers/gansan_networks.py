@@ -81,7 +81,7 @@ def train(
 ) -> Iterator[Layers]:
     """The sanitizer after each epoch. `pressure` is the discriminator's weight in its losses."""
     width, count = sum(size for size, _ in shape), int(groups.max()) + 1
-    changing = np.flatnonzero([free for _, free in shape])
+    changing = [j for j, (_, free) in enumerate(shape) if free]
     steps, batch = epoch_shape(len(cells))
     sanitizer = neural.init_mlp([seed, 0], [width + count + NOISE, HIDDEN, HIDDEN, width])
     discriminator = neural.init_mlp([seed, 1], [width, HIDDEN, HIDDEN // 2, count])

@@ -50,7 +50,7 @@ class LAFTR(Sanitizer):
         *,
         strength: float = 1.0,
         columns: Sequence[str] | None = None,
-        epochs: int = 40,
+        epochs: int = 20,
         objective: Literal["parity", "odds", "opportunity"] = "parity",
         latent_size: int = 8,
         reconstruction: float = 0.0,
