@@ -10,11 +10,21 @@ from fairveil.errors import Check
 from fairveil.estimates import Estimate
 from fairveil.evaluation.records import Setting, Trial
 from fairveil.fairness.records import GroupMetrics
+from fairveil.fairness.sanitizers.records import Sanitizing
 from fairveil.privacy.records import InformationLoss, Risk, Verification
 from fairveil.table.kinds import Kind
 
 Role = Literal["quasi", "sensitive", "keep", "target", "identifier", "unlisted"]
-Treatment = Literal["generalized", "unchanged", "withheld"]
+# A `replaced` source column is encoded in the `latent` ones, and is not released itself.
+Treatment = Literal[
+    "generalized",
+    "unchanged",
+    "withheld",
+    "sanitized",
+    "sanitized and generalized",
+    "latent",
+    "replaced",
+]
 
 
 @dataclass(frozen=True)
@@ -81,6 +91,7 @@ class ReleaseRecord:
     weights: list[Weight] = field(default_factory=list)
     trial: Trial | None = None
     attacks: Attacks | None = None
+    sanitizing: Sanitizing | None = None
 
 
 @dataclass(frozen=True)

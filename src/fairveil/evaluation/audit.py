@@ -12,9 +12,11 @@ from fairveil.attacks.suite import CONTROLLED, run_attacks
 from fairveil.estimates import Estimate
 from fairveil.evaluation.recipient import Unmeasurable
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS, Rehearsal
-from fairveil.pipeline.line import Protected
+from fairveil.pipeline.line import Protected, seen_by_mitigation
+from fairveil.pipeline.sanitizing import latent_among
 from fairveil.pipeline.source import Source
 from fairveil.table.cells import WEIGHT
+from fairveil.table.kinds import Kind
 
 ATTACK_METRICS = (
     "balanced_error",
@@ -27,12 +29,12 @@ ATTACK_METRICS = (
 
 
 def people_of(source: Source) -> People:
-    known = [name for name in source.table if name in (*source.released, *source.plan.protected)]
-    return People(source.table[known], source.groups, np.arange(len(source.table)))
+    return People(seen_by_mitigation(source), source.groups, np.arange(len(source.table)))
 
 
 def exposure_of(source: Source, release: Protected, control: Source | None = None) -> Exposure:
     plan, cells = source.plan, release.table.reset_index(drop=True)
+    latent: dict[str, Kind] = dict.fromkeys(latent_among(cells), "number")
     return Exposure(
         released=cells.drop(columns=WEIGHT) if release.weighted else cells,
         weights=release.weights,
@@ -41,7 +43,7 @@ def exposure_of(source: Source, release: Protected, control: Source | None = Non
         quasi=plan.columns.quasi,
         sensitive=plan.columns.sensitive,
         target=plan.target.column if plan.target else None,
-        types=source.types,
+        types=latent | source.types,
         labels=source.labels,
     )
 

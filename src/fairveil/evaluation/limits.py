@@ -9,13 +9,21 @@ from fairveil.errors import Check, InputError, suggest
 from fairveil.estimates import Estimate
 from fairveil.evaluation.audit import ATTACK_METRICS
 from fairveil.evaluation.records import Trial
+from fairveil.evaluation.sanitizing import SANITIZING_METRICS
 from fairveil.fairness.formulas import CONTRASTS, OVERALL
 from fairveil.plan import Plan
 from fairveil.privacy.records import InformationLoss, Risk
 
 MODEL_METRICS = (*OVERALL, *CONTRASTS)
 RISK_METRICS = ("prosecutor_max", "prosecutor_mean", "unique_share")
-METRICS = (*MODEL_METRICS, *RISK_METRICS, "ncp", "suppressed_share", *ATTACK_METRICS)
+METRICS = (
+    *MODEL_METRICS,
+    *RISK_METRICS,
+    "ncp",
+    "suppressed_share",
+    *SANITIZING_METRICS,
+    *ATTACK_METRICS,
+)
 
 
 def check_limit_names(plan: Plan) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
 from fairveil.models import classifiers
-from fairveil.pipeline.line import Protected, in_notation
+from fairveil.pipeline.line import Protected, basis_of, in_notation, sanitize_others
 from fairveil.pipeline.source import Source
 from fairveil.table.cells import WEIGHT
 from fairveil.table.encoding import CellEncoder
@@ -25,6 +25,7 @@ class Recipient:
     def __init__(
         self, training: Source, release: Protected, estimator: str | BaseEstimator, seed: int
     ) -> None:
+        training, self.release = basis_of(training, release), release
         assert training.outcomes is not None
         assert training.plan.target is not None
         others = (training.plan.target.column, WEIGHT if release.weighted else None)
@@ -41,11 +42,17 @@ class Recipient:
         model = classifiers.classifier(estimator, seed)
         self.model = classifiers.fit(model, X, outcomes[known], weights)
 
+    @property
+    def encodes(self) -> bool:
+        return self.release.sanitizer is not None and self.release.sanitizer.latent
+
     def reads_exact_rows(self, people: Source) -> bool:
-        return set(self.features) <= set(people.table.columns)
+        return self.encodes or set(self.features) <= set(people.table.columns)
 
     def scores(self, people: Source) -> NDArray[np.float64]:
-        """On exact rows, as when the model is put to use."""
+        """On exact rows, as when the model is put to use. A latent method must encode them first."""
+        if self.encodes:
+            people = sanitize_others(self.release, people)
         return self.scores_of(in_notation(people.table[self.features], ()))
 
     def scores_of(self, cells: pd.DataFrame) -> NDArray[np.float64]:

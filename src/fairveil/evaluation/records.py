@@ -19,7 +19,11 @@ class Stage:
 
 @dataclass(frozen=True)
 class Trial:
-    """The last stage is the one that is released. With no stage, `not_run` says why."""
+    """The last stage is the one that is released. With no stage, `not_run` says why.
+
+    Stages are judged on exact rows. `on_sanitized` is the last stage's model, judged on held-out
+    rows that were treated as the release was, less the `unsanitizable` ones of an unseen group.
+    """
 
     estimator: str
     training_rows: int
@@ -28,6 +32,8 @@ class Trial:
     stages: list[Stage]
     sampled: bool = False
     not_run: str | None = None
+    on_sanitized: Stage | None = None
+    unsanitizable: int = 0
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from fairveil.fairness.metrics import measure
 from fairveil.models.classifiers import balanced_threshold
 from fairveil.models.splits import Split, split
 from fairveil.pipeline.checks import is_weighted
-from fairveil.pipeline.line import Protected, protect, weigh
+from fairveil.pipeline.line import Protected, protect, replay, sanitize_others, weigh
 from fairveil.pipeline.registry import method_class
 from fairveil.pipeline.source import Source
 from fairveil.progress import listening, step
@@ -25,6 +25,8 @@ from fairveil.table.groups import NO_OUTCOME, intersect
 MAX_TRIAL_ROWS = 100_000
 
 StageName = Literal["original", "deidentified", "mitigated"]
+# The validation people and then the test people, each with a model's scores.
+Scored = list[tuple[Source, NDArray[np.float64]]]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class People:
     test: Source
     rows: Split
     sampled: bool
+
+    @property
+    def held_out(self) -> tuple[Source, Source]:
+        return self.validation, self.test
 
     @classmethod
     def of(cls, source: Source, seed: int) -> People:
@@ -86,15 +92,22 @@ class Rehearsal:
     def held_out(self) -> Source:
         return self.source.take(np.concatenate(self.people.rows[1:]))
 
-    @cached_property
+    @property
     def releases(self) -> dict[StageName, Protected]:
+        if isinstance(self._attempt, str):
+            raise Unmeasurable(self._attempt)
+        return self._attempt
+
+    @cached_property
+    def _attempt(self) -> dict[StageName, Protected] | str:
+        """A failure is kept too, or each attack would train the sanitizer again."""
         if not all(map(len, self.people.rows)):
-            raise Unmeasurable("there are too few rows to hold some out")
+            return "there are too few rows to hold some out"
         try:
             with step("Releasing the training people"), listening(None):
                 return releases_by_stage(self.people.training, self.seed)
         except GuaranteeError:
-            raise Unmeasurable("the training rows alone cannot meet the guarantee") from None
+            return "the training rows alone cannot meet the guarantee"
 
 
 def run_trial(rehearsal: Rehearsal) -> Trial:
@@ -105,16 +118,30 @@ def run_trial(rehearsal: Rehearsal) -> Trial:
         with step("Training a recipient's model", len(rehearsal.releases)) as advance:
             for name, release in rehearsal.releases.items():
                 recipient = Recipient(people.training, release, estimator, seed)
-                trial.stages.append(_judge(name, recipient, people, seed))
+                scored = [(part, recipient.scores(part)) for part in people.held_out]
+                trial.stages.append(_judge(name, scored, seed))
+                if release.sanitizer is not None:
+                    trial = _on_sanitized(trial, recipient, people, seed)
                 advance()
     except Unmeasurable as reason:
         return replace(trial, stages=[], not_run=str(reason))
     return trial
 
 
-def _judge(name: StageName, recipient: Recipient, people: People, seed: int) -> Stage:
-    threshold = threshold_for(people.validation, recipient.scores(people.validation))
-    decisions = recipient.scores(people.test) >= threshold
-    assert people.test.outcomes is not None
-    measured = measure(people.test.outcomes, decisions, people.test.groups, seed=seed)
-    return Stage(name, threshold, measured)
+def _on_sanitized(trial: Trial, recipient: Recipient, people: People, seed: int) -> Trial:
+    parts = [sanitize_others(recipient.release, part) for part in people.held_out]
+    left_out = trial.validation_rows + trial.test_rows - sum(len(part.table) for part in parts)
+    stage = None
+    if all(len(part.table) for part in parts):
+        scored = [(part, recipient.scores_of(replay(recipient.release, part))) for part in parts]
+        stage = _judge("mitigated", scored, seed)
+    return replace(trial, on_sanitized=stage, unsanitizable=left_out)
+
+
+def _judge(name: StageName, scored: Scored, seed: int) -> Stage:
+    (validation, to_choose), (test, scores) = scored
+    threshold = threshold_for(validation, to_choose)
+    assert test.outcomes is not None
+    return Stage(
+        name, threshold, measure(test.outcomes, scores >= threshold, test.groups, seed=seed)
+    )

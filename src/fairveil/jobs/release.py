@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -15,15 +16,17 @@ from fairveil.evaluation.limits import (
     model_parts,
     table_metrics,
 )
+from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import Release, verified
 from fairveil.pipeline.checks import check_plan
-from fairveil.pipeline.line import Protected, protect, shuffle
+from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
 from fairveil.pipeline.registry import method_class
+from fairveil.pipeline.sanitizing import changeable, in_scope, is_latent, untrue_columns
 from fairveil.pipeline.source import Source, open_source
-from fairveil.plan import PlanLike, as_plan
+from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.privacy.loss import information_loss
 from fairveil.privacy.risk import table_risk
 from fairveil.progress import step
@@ -75,12 +78,13 @@ def _before(source: Source, seed: int) -> ReleaseRecord:
 def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: int) -> ReleaseRecord:
     plan, rows = source.plan, protected.source_rows
     verification = verified(protected.table, source, protected)
+    basis, sanitizing = basis_of(source, protected), sanitizing_of(source, protected)
     loss = None
     if plan.columns.quasi:
         with step("Measuring information loss"):
             loss = information_loss(
-                source.table,
-                protected.table[plan.columns.quasi],
+                basis.table,
+                protected.table[basis.plan.columns.quasi],
                 rows,
                 protected.suppressed,
                 with_intersections(source.groups),
@@ -96,7 +100,7 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
     attacks = quick_attacks(source, protected, rehearsal, seed)
     read, suppressed = record.rows.read, len(protected.suppressed)
     metrics = model_metrics(trial) | table_metrics(verification.risk, loss, suppressed / read)
-    metrics |= attack_metrics(attacks)
+    metrics |= sanitizing_metrics(sanitizing) | attack_metrics(attacks)
     parts = model_parts(trial) | attack_parts(attacks)
     checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
     return replace(
@@ -104,7 +108,8 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
         passed=all(check.passed for check in checks),
         checks=checks,
         rows=Rows(read, suppressed, read - suppressed - len(rows), len(rows)),
-        notes=list(protected.notes),
+        columns=[*record.columns, *_latent_columns(source, basis)],
+        notes=[*protected.notes, *_left_readable(plan)],
         metrics=metrics,
         verification=verification,
         information_loss=loss,
@@ -112,6 +117,7 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
         weights=_weights(source, protected),
         trial=trial,
         attacks=attacks,
+        sanitizing=sanitizing,
     )
 
 
@@ -128,7 +134,34 @@ def _column(source: Source, name: str) -> ColumnRecord:
     treatment: Treatment = "unchanged" if name in plan.released else "withheld"
     if role == "quasi" and method_class("privacy", plan):
         treatment = "generalized"
+    if name in untrue_columns(plan):
+        both = treatment == "generalized"
+        treatment = "sanitized and generalized" if both else "sanitized"
+        if is_latent(plan):
+            treatment = "replaced"
     return ColumnRecord(name, source.types[name], role, name in plan.protected, treatment)
+
+
+def _latent_columns(source: Source, basis: Source) -> list[ColumnRecord]:
+    role: Role = "quasi" if source.plan.columns.quasi else "keep"
+    added = [name for name in basis.released if name not in source.table]
+    return [ColumnRecord(name, "number", role, False, "latent") for name in added]
+
+
+def _left_readable(plan: Plan) -> Iterator[str]:
+    """The ways in which the plan itself lets the group through its sanitizer."""
+    if not (scope := in_scope(plan)):
+        return
+    if shown := [name for name in plan.protected if name in plan.released]:
+        yield (
+            f"The release holds the protected {', '.join(map(repr, shown))}, so sanitizing the "
+            "other columns does not hide the group. Withhold it if it should be secret."
+        )
+    if untouched := [name for name in changeable(plan) if name not in scope]:
+        yield (
+            f"The sanitizer left out {', '.join(map(repr, untouched))}, which may still give the "
+            "group away. [fairness] columns sets what it may change."
+        )
 
 
 def _weights(source: Source, protected: Protected) -> list[Weight]:

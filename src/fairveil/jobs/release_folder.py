@@ -15,11 +15,12 @@ from fairveil.errors import Check, GuaranteeError, InputError
 from fairveil.jobs.output import PRIVATE, PUBLIC, PathLike, staged, write_text
 from fairveil.jobs.provenance import sha256
 from fairveil.jobs.released_file import SOURCE_ROW, read_ours
-from fairveil.pipeline.line import Protected
+from fairveil.pipeline.line import Protected, basis_of
+from fairveil.pipeline.sanitizing import untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 from fairveil.privacy.records import Verification
-from fairveil.privacy.verifier import source_checks, verify_table
+from fairveil.privacy.verifier import sanitized_check, source_checks, verify_table
 from fairveil.progress import step
 from fairveil.report import Report
 from fairveil.report.data_card import readme
@@ -80,7 +81,8 @@ class Release:
     def _verify_file(self, data: Path) -> ReleaseRecord:
         record, source = self._record, self._source
         assert record.verification is not None
-        found = verified(read_ours(data, source.plan, source.types), source, self._protected)
+        basis = basis_of(source, self._protected)
+        found = verified(read_ours(data, basis.plan, basis.types), source, self._protected)
         checks = [*found.checks, *record.checks[len(record.verification.checks) :]]
         record = replace(record, passed=found.passed, checks=checks, verification=found)
         if not found.passed:
@@ -102,8 +104,10 @@ class Release:
         )
 
     def _public_columns(self) -> Iterator[PublicColumn]:
-        for column in self._record.columns:
-            if column.treatment != "withheld":
+        records = {column.name: column for column in self._record.columns}
+        for name in self.data.columns:
+            if not (self._protected.weighted and name == WEIGHT):
+                column = records[name]
                 # A label that no cell uses could come from a hierarchy made from withheld rows.
                 known = self._source.labels.get(column.name, {})
                 used = set(self.data[column.name].unique()) if known else set()
@@ -119,10 +123,13 @@ def verified(table: pd.DataFrame, source: Source, protected: Protected) -> Verif
     with step("Verifying"):
         if list(table.columns) != list(expected.columns) or len(table) != len(expected):
             raise GuaranteeError([Check("file", "the planned rows and columns", "others", False)])
-        checks = source_checks(
-            table[source.released], source.table, protected.source_rows, source.labels
-        )
-        return verify_table(table, source.plan, weighted=protected.weighted, against_source=checks)
+        basis, rows = basis_of(source, protected), protected.source_rows
+        untrue = untrue_columns(source.plan)
+        true = [name for name in source.released if name not in untrue]
+        checks = source_checks(table[true], source.table, rows, source.labels)
+        if changed := [name for name in basis.released if name not in true]:
+            checks.append(sanitized_check(table[changed], basis.table, rows, source.labels))
+        return verify_table(table, basis.plan, weighted=protected.weighted, against_source=checks)
 
 
 def write_failure(report: Report, out: PathLike, force: bool) -> Path:

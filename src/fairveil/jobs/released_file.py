@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fairveil.errors import InputError
 from fairveil.pipeline.names import header_for, require
+from fairveil.pipeline.sanitizing import is_latent, latent_among, untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 from fairveil.plan.input import Input
@@ -34,10 +35,25 @@ def package_of(file: TableLike) -> Package | None:
     return None if isinstance(file, pd.DataFrame) else Package.beside(file)
 
 
+def _read_packaged(file: TableLike, plan: Plan, package: Package) -> pd.DataFrame:
+    # Latent quasi-identifiers may hold ranges, and the plan does not name them.
+    ranged: dict[str, Kind] = {
+        name: "category" for name in latent_among(package.roles) if package.roles[name] == "quasi"
+    }
+    return read_ours(file, plan, package.types | ranged)
+
+
+def _latent_quasi(file: TableLike, plan: Plan) -> list[str]:
+    if not (is_latent(plan) and plan.columns.quasi):
+        return []
+    return latent_among(load(file, plan, settings=Input(mixed="text")).frame)
+
+
 def read_release(file: TableLike, plan: Plan) -> pd.DataFrame:
     if package := package_of(file):
-        return read_ours(file, plan, package.types)
-    return load(file, plan, cells=plan.columns.quasi, used=plan.columns.sensitive).frame
+        return _read_packaged(file, plan, package)
+    quasi = [*plan.columns.quasi, *_latent_quasi(file, plan)]
+    return load(file, plan, cells=quasi, used=plan.columns.sensitive).frame
 
 
 def with_source_names(table: pd.DataFrame, source: Source) -> pd.DataFrame:
@@ -54,7 +70,7 @@ def read_translated(
     """The file with its released columns in our notation, and the rows of its unreadable cells."""
     plan, labels = source.plan, source.labels
     if package := package_of(file):
-        table = read_ours(file, plan, package.types)
+        table = _read_packaged(file, plan, package)
         for name, used in package.labels.items():
             # The plan in hand may lack the hierarchy that the release was made with.
             if name in table and (unknown := used.keys() - labels.get(name, {}).keys()):
@@ -63,12 +79,15 @@ def read_translated(
                 table[name] = cell_column(rows, cells, table[name])
         table = typed = with_source_names(table, source)
     else:
-        table = with_source_names(load(file, plan, cells=source.released).frame, source)
+        as_text = [*source.released, *_latent_quasi(file, plan)]
+        table = with_source_names(load(file, plan, cells=as_text).frame, source)
         # The plan's `mixed` could blank the ranges in a column of numbers.
         typed = with_source_names(load(file, plan, settings=Input(mixed="text")).frame, source)
 
     unread = {}
-    for name in [name for name in source.released if name in table]:
+    # Our own sanitized cells need no translation, and may hold values that the original lacks.
+    ours = untrue_columns(plan) if package else []
+    for name in [name for name in source.released if name in table and name not in ours]:
         domain = Domain(source.table[name])
         alike = domain.ordered and kind_of(typed[name]) == domain.kind
         # A column of `20,30` passes for decimals, so only the original's own values are trusted.

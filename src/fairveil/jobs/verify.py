@@ -16,6 +16,13 @@ from fairveil.jobs.released_file import (
 )
 from fairveil.pipeline.names import bind
 from fairveil.pipeline.registry import check_options
+from fairveil.pipeline.sanitizing import (
+    is_latent,
+    latent_among,
+    sanitizer_class,
+    untrue_columns,
+    with_latent_roles,
+)
 from fairveil.pipeline.source import open_source
 from fairveil.plan import PlanLike, as_plan
 from fairveil.privacy.verifier import source_checks, verify_table
@@ -46,21 +53,34 @@ def verify(
     source = None if original is None else open_source(original, plan)
     if source:
         plan, table = source.plan, with_source_names(table, source)
+    plan = bind(plan, list(table.columns), ())
+    if sanitizer_class(plan):
+        check_options("fairness", plan)
+    unchecked = latent_among(table) if is_latent(plan) else untrue_columns(plan)
+    plan = with_latent_roles(plan, list(table.columns))
     needed = [*plan.columns.quasi, *plan.columns.sensitive]
     plan = bind(plan, list(table.columns), needed, "the file")
     if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not plan.columns.sensitive:
         raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
     weighted = WEIGHT in table.columns and WEIGHT not in plan.released
+    notes = []
+    if unchecked := [name for name in unchecked if name in table]:
+        notes.append(
+            f"The plan sanitizes {', '.join(map(repr, unchecked))}. Such cells are not meant to be "
+            "true of their people, so their truth is not checked, nor is whether they hide the "
+            "group: `attack` measures that."
+        )
     if source is None or key is None:
-        return Report(verify_table(table, plan, weighted=weighted))
+        found = verify_table(table, plan, weighted=weighted)
+        return Report(replace(found, notes=[*found.notes, *notes]))
 
     rows = read_key(key, len(table), len(source.table))
-    shared = [name for name in table.columns if name in source.released]
+    shared = [name for name in table.columns if name in source.released and name not in unchecked]
     # Classes are counted as written: a reader can tell `a,b` from `b,a`.
     cells, unread = (table, {}) if package_of(file) else read_translated(file, source)
     checks = source_checks(cells[shared], source.table, rows, source.labels)
     found = verify_table(table, plan, weighted=weighted, against_source=checks)
-    notes = [unreadable(name, places) for name, places in unread.items()]
+    notes += [unreadable(name, places) for name, places in unread.items() if name in shared]
     # Under 8 rows a fair shuffle comes out in order too often to mean anything.
     if len(rows) >= 8 and (np.diff(rows) > 0).all():
         notes.append(

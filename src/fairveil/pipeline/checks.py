@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from fairveil.errors import InputError
+from fairveil.errors import InputError, suggest
 from fairveil.fairness.base import Weigher
 from fairveil.pipeline.registry import check_options, method_class, options_of
+from fairveil.pipeline.sanitizing import changeable, in_scope, is_latent, sanitizer_class
 from fairveil.plan import Plan
 from fairveil.table.cells import WEIGHT
 
@@ -49,6 +50,8 @@ def check_fairness(plan: Plan) -> None:
     for section in ("target", "protected"):
         if not getattr(plan, section):
             raise InputError(f"[fairness] {plan.fairness.method!r} needs a [{section}] section.")
+    if sanitizer_class(plan):
+        _check_scope(plan)
     if not is_weighted(plan):
         return
     for name in plan.protected:
@@ -62,4 +65,36 @@ def check_fairness(plan: Plan) -> None:
             raise InputError(
                 f"The table has a column {name!r}, and the weights need that name. Rename it in "
                 'the table, withhold it, or use [fairness] method = "resample".'
+            )
+
+
+def _check_scope(plan: Plan) -> None:
+    assert plan.fairness is not None
+    allowed, method = changeable(plan), plan.fairness.method
+    for name in plan.fairness.options.get("columns", ()):
+        if name not in allowed:
+            fixed = name in plan.released or name in plan.protected
+            why = "is the target or protected" if fixed else "the plan does not release"
+            raise InputError(
+                f"[fairness] columns names {name!r}, which {why}, so it cannot be sanitized. "
+                + ("Remove it." if fixed else suggest(name, allowed))
+            )
+    if not (scope := in_scope(plan)):
+        raise InputError(
+            f"[fairness] {method!r} has no column to change. Release one that is neither the "
+            "target nor protected, and name it in [fairness] columns."
+        )
+    if not is_latent(plan):
+        return
+    diverse = plan.privacy and {"l", "t"} & plan.privacy.options.keys()
+    for name in scope:
+        if name in plan.columns.hierarchies:
+            raise InputError(
+                f"{method!r} replaces {name!r}, so its hierarchy cannot apply. Remove the "
+                "hierarchy, or leave the column out of [fairness] columns."
+            )
+        if diverse and name in plan.columns.sensitive:
+            raise InputError(
+                f"{method!r} would encode the sensitive column {name!r}, where l and t cannot "
+                "protect it. Leave it out of [fairness] columns."
             )

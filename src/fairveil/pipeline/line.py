@@ -1,4 +1,4 @@
-"""The line from a source to the table to publish: prepare, de-identify, weigh, shuffle."""
+"""The line from a source to the table to publish: sanitize, de-identify, weigh, shuffle."""
 
 from __future__ import annotations
 
@@ -9,11 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.errors import InputError
 from fairveil.pipeline.checks import is_weighted
 from fairveil.pipeline.registry import build
+from fairveil.pipeline.sanitizing import (
+    in_scope,
+    is_latent,
+    latent_among,
+    sanitizer_class,
+    with_latent_roles,
+)
 from fairveil.pipeline.source import Source
 from fairveil.progress import step
 from fairveil.table.cells import WEIGHT, as_cells
+from fairveil.table.groups import intersect
 
 Rows = NDArray[np.intp]
 
@@ -24,7 +33,10 @@ def _no_rows() -> Rows:
 
 @dataclass(frozen=True)
 class Protected:
-    """The table on its way out. Its index holds source rows, so it is never written."""
+    """The table on its way out. Its index holds source rows, so it is never written.
+
+    `sanitized` is what the fitted `sanitizer` made of every source row, protected columns included.
+    """
 
     table: pd.DataFrame
     suppressed: Rows = field(default_factory=_no_rows)
@@ -32,6 +44,8 @@ class Protected:
     deidentifier: Any = None
     weighted: bool = False
     notes: tuple[str, ...] = ()
+    sanitizer: Any = None
+    sanitized: pd.DataFrame | None = None
 
     @property
     def source_rows(self) -> Rows:
@@ -51,18 +65,46 @@ def protect(source: Source, seed: int) -> Protected:
 
 def prepare(source: Source, seed: int) -> Protected:
     """The released columns, after a fairness method that comes before de-identification."""
+    if sanitizer_class(source.plan):
+        return _sanitize(source, seed)
     method = None if is_weighted(source.plan) else build("fairness", source, seed)
     if method is None:
         return Protected(source.table[source.released])
-    seen = [name for name in source.table if name in (*source.released, *source.plan.protected)]
     with step("Mitigating bias"):
-        table = method.fit_transform(source.table[seen])
-    withheld = [name for name in seen if name not in source.released and name in table]
-    return Protected(table.drop(columns=withheld), notes=tuple(method.notes_))
+        table = method.fit_transform(seen_by_mitigation(source))
+    return Protected(table[source.released], notes=tuple(method.notes_))
+
+
+def seen_by_mitigation(source: Source) -> pd.DataFrame:
+    seen = (*source.released, *source.plan.protected)
+    return source.table[[name for name in source.table if name in seen]]
+
+
+def _sanitize(source: Source, seed: int) -> Protected:
+    if is_latent(source.plan) and (taken := latent_among(source.table)):
+        raise InputError(
+            f"The table has a column {taken[0]!r}, and latent columns need that name. Rename it."
+        )
+    method = build("fairness", source, seed).set_params(columns=in_scope(source.plan))
+    with step("Sanitizing"):
+        table = method.fit_transform(seen_by_mitigation(source))
+    after = _holding(source, table)
+    notes = tuple(method.notes_)
+    return Protected(table[after.released], notes=notes, sanitizer=method, sanitized=table)
+
+
+def _holding(source: Source, table: pd.DataFrame) -> Source:
+    return replace(source, table=table, plan=with_latent_roles(source.plan, list(table.columns)))
+
+
+def basis_of(source: Source, release: Protected) -> Source:
+    """The table that the release's cells are true of: the sanitized one, or else the source."""
+    return source if release.sanitized is None else _holding(source, release.sanitized)
 
 
 def deidentify(source: Source, before: Protected, seed: int) -> Protected:
     """The last step to change a cell, so that its guarantee holds for what is written."""
+    source = basis_of(source, before)
     method = build("privacy", source, seed)
     table, after = before.table, before
     if method is not None:
@@ -101,8 +143,23 @@ def shuffle(source: Source, before: Protected, seed: int) -> Protected:
     return replace(before, table=before.table.take(order))
 
 
+def sanitize_others(release: Protected, people: Source) -> Source:
+    """People who were not in the release, as its sanitizer changes them.
+
+    It cannot hide a group that it never saw, so those in one are left out.
+    """
+    method = release.sanitizer
+    if method is None:
+        return people
+    if not method.latent:
+        groups = intersect(people.groups)
+        seen = np.array([key in method.groups_ for key in groups.keys], dtype=bool)
+        people = people.take(np.flatnonzero(seen[groups.codes]))
+    return _holding(people, method.transform(seen_by_mitigation(people)))
+
+
 def replay(release: Protected, people: Source) -> pd.DataFrame:
-    """The cells that the fitted methods give to people who were not in the release."""
+    """The cells that the fitted de-identifier gives to people who were not in the release."""
     table = people.table[people.released]
     if release.deidentifier is not None:
         table = release.deidentifier.transform(table)

@@ -46,6 +46,11 @@ def bind(
         columns[role] = [spelled(name, f"[columns] {role}") for name in columns[role]]
     if plan.target:
         keys["target"]["column"] = spelled(plan.target.column, "[target]")
+    if isinstance(asked := keys.get("fairness", {}).get("columns"), str | list | tuple):
+        keys["fairness"]["columns"] = [
+            header_for(name, headers) or name if isinstance(name, str) else name
+            for name in ([asked] if isinstance(asked, str) else asked)
+        ]
     for section, key in ((columns, "hierarchies"), (keys, "protected")):
         if key in section:
             bound = {}

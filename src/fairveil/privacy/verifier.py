@@ -111,6 +111,28 @@ def source_checks(
 ) -> list[Check]:
     """Each released row stands for a source row of its own, and each cell is true of that row."""
     copies = len(source_rows) - np.count_nonzero(np.bincount(source_rows))
+    return [
+        Check("source rows", "each used once at most", f"{copies or 'no'} copies", not copies),
+        Check("cells", "each true of its person", *_truth(table, original, source_rows, labels)),
+    ]
+
+
+def sanitized_check(
+    table: pd.DataFrame,
+    sanitized: pd.DataFrame,
+    source_rows: NDArray[np.intp],
+    labels: Mapping[str, Labels],
+) -> Check:
+    asked = "each true of its row in the sanitized table, not of its person"
+    return Check("sanitized cells", asked, *_truth(table, sanitized, source_rows, labels))
+
+
+def _truth(
+    table: pd.DataFrame,
+    original: pd.DataFrame,
+    source_rows: NDArray[np.intp],
+    labels: Mapping[str, Labels],
+) -> tuple[str, bool]:
     untrue = {}
     for name, column in table.items():
         truth = original[name].take(source_rows)
@@ -122,10 +144,7 @@ def source_checks(
         if wrong := len(truth) - coverage.true_of(truth).sum():
             untrue[name] = wrong
     found = ", ".join(f"{count:,} untrue in {name!r}" for name, count in untrue.items())
-    return [
-        Check("source rows", "each used once at most", f"{copies or 'no'} copies", not copies),
-        Check("cells", "each true of its person", found or "all true", not untrue),
-    ]
+    return found or "all true", not untrue
 
 
 def _notes(columns: Sequence[str], plan: Plan, with_source: bool) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from textwrap import dedent
 
 from fairveil.report.formats import counted, listed, printable
-from fairveil.report.terms import ROLES
+from fairveil.report.terms import ROLES, UNTRUE
 from fairveil.report.verdict import method_of
 from fairveil.results import PublicRecord
 from fairveil.table.kinds import NUMBER, spell
@@ -36,6 +36,7 @@ def readme(public: PublicRecord) -> str:
         f"with fairveil {public.version}, and `datapackage.json` describes it for programs.",
         f"SHA-256: `{public.sha256}`",
         *_columns(public),
+        *_untrue(public),
         _NOTATION,
         *_guarantee(public),
         *_fairness(public),
@@ -82,6 +83,27 @@ def _columns(public: PublicRecord) -> Iterator[str]:
         if target.get("favorable"):
             favorable = " or ".join(_code(spell(value)) for value in target["favorable"])
         yield f"The outcome is {_code(target['column'])}. It is favorable when it is {favorable}."
+
+
+def _untrue(public: PublicRecord) -> Iterator[str]:
+    untrue = [column for column in public.columns if column.treatment in UNTRUE]
+    if not untrue:
+        return
+    names = _names(column.name for column in untrue)
+    yield "## Columns that are not true of individuals"
+    if untrue[0].treatment == "latent":
+        yield (
+            f"{names} are latent: a network computed them from columns that are not in this table, "
+            "and they have no meaning or unit. A model trained on them needs new rows encoded by "
+            "the same network, which is not part of this release."
+        )
+        return
+    yield (
+        f"Values of {names} were changed to hide the protected group, and nothing marks which. "
+        "**Do not read any of them as a fact about a person**, and decide nothing about anyone "
+        "from their row. Counts and relations that involve these columns may differ from those "
+        "of the real people. The outcome was not changed."
+    )
 
 
 def _guarantee(public: PublicRecord) -> Iterator[str]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from fairveil.report.report import FORMAT, plain
+from fairveil.report.terms import UNTRUE
+from fairveil.report.verdict import method_of
 from fairveil.results import PublicColumn, PublicRecord
 from fairveil.table.reading.formulas import guarded
 from fairveil.table.reading.text import strings
@@ -27,7 +29,7 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
         **layout,
         "hash": f"sha256:{public.sha256}",
         "schema": {
-            "fields": [_field(column, parquet) for column in public.columns],
+            "fields": [_field(column, parquet, public) for column in public.columns],
             "missingValues": [""],
         },
     }
@@ -37,6 +39,7 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
         "rows": public.rows,
         "quasi": [column.name for column in public.columns if column.role == "quasi"],
         "sensitive": [column.name for column in public.columns if column.role == "sensitive"],
+        "not_true_of_individuals": [c.name for c in public.columns if c.treatment in UNTRUE],
         "privacy": public.privacy,
         "fairness": public.fairness,
         "target": public.target,
@@ -45,11 +48,12 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
     return plain({"name": "release", "resources": [resource], "fairveil": guarantee})
 
 
-def _field(column: PublicColumn, parquet: bool) -> dict[str, Any]:
+def _field(column: PublicColumn, parquet: bool, public: PublicRecord) -> dict[str, Any]:
+    exact = column.role != "quasi" or method_of(public.privacy) == "none"
     typed = {"type": "string"}
-    if column.treatment != "generalized" and column.type == "number":
+    if exact and column.type == "number":
         typed = {"type": "number"}
-    elif column.treatment != "generalized" and column.type == "date":
+    elif exact and column.type == "date":
         # A date may carry a time of day, which the default format refuses.
         typed = {"type": "datetime"} if parquet else {"type": "date", "format": "any"}
     ours = {

@@ -26,6 +26,7 @@ def release(record: ReleaseRecord) -> Summary:
     withheld = [column for column in record.columns if column.treatment == "withheld"]
     named = [column.name for column in withheld if column.role != "unlisted"]
     unlisted = [column.name for column in withheld if column.role == "unlisted"]
+    replaced = [column.name for column in record.columns if column.treatment == "replaced"]
     held = [listed(named, _MOST_NAMES)] if named else []
     if unlisted:
         held.append(f"{listed(unlisted, _MOST_NAMES)} (named nowhere in the plan)")
@@ -35,6 +36,7 @@ def release(record: ReleaseRecord) -> Summary:
         *_changes(verdict.topics(record)),
         *entry("Attacks", _attacks_in_brief(record.attacks) if record.attacks else []),
         *entry("Withheld", held),
+        *entry("Replaced", [listed(replaced, _MOST_NAMES)] if replaced else []),
         *entry("Note", record.notes),
     )
 

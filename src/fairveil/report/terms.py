@@ -65,6 +65,11 @@ SWEPT = METRICS | {
         "Classification metric", "Rows suppressed, or outvoted in their class.", percent
     ),
     "suppressed_share": Metric("Rows suppressed", "The share left out for privacy.", percent),
+    "balanced_error": Metric(
+        "Attacker’s error", "In guessing the group; chance is 50% for two groups.", percent
+    ),
+    "fidelity": Metric("Fidelity", "1 less the mean distance from the original cell.", precise),
+    "cells_changed": Metric("Cells changed", "The share that the sanitizer changed.", percent),
 }
 
 
@@ -96,6 +101,9 @@ ESTIMATORS = {
     "boosting": "gradient boosting",
     "forest": "random forest",
 }
+
+# The treatments after which a cell says nothing sure about its person.
+UNTRUE = ("sanitized", "sanitized and generalized", "latent")
 
 ROLES = {
     "quasi": "quasi-identifier",

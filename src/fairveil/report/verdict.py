@@ -64,6 +64,7 @@ def of_release(record: ReleaseRecord) -> Verdict:
         title = f"Not released: {counted(failed, 'check')} failed" if failed else "Not released"
         return Verdict("failed", title, ["No table was written for sharing."], [])
     cautions = [*_privacy_cautions(record), *_fairness_cautions(record)]
+    cautions += _sanitizing_cautions(record)
     cautions += attack_findings.cautions(record.attacks)
     title = "Released: every check passed"
     if cautions:
@@ -139,6 +140,9 @@ def topics(record: ReleaseRecord) -> list[Topic]:
         change("accuracy", "Accuracy of predictions", first, last),
         change("balanced_accuracy", "Balanced accuracy", first, last),
     ]
+    if record.sanitizing and record.sanitizing.cells_changed is not None:
+        changed = Estimate(record.sanitizing.cells_changed)
+        utility.append(Change("Cells changed", Estimate(0.0), changed, percent))
     if record.information_loss:
         lost = Estimate(record.information_loss.ncp)
         utility.append(Change("Detail lost", Estimate(0.0), lost, percent))
@@ -184,6 +188,11 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
         yield f"The release holds all {counted(rows.read, 'row')}."
     else:
         yield f"The release holds {count(rows.released)} of the {counted(rows.read, 'row')} read."
+    if record.sanitizing and record.sanitizing.latent_columns:
+        yield (
+            "Its latent columns come from an encoder that is not released, so a recipient cannot "
+            "apply a model to new people alone."
+        )
     if record.verification:
         yield from _crowd(record.verification)
     impact = _metric(_ends(record)[1], "disparate_impact")
@@ -211,6 +220,14 @@ def _privacy_cautions(record: ReleaseRecord) -> Iterator[str]:
         yield "No privacy method was applied: people may be recognized in the released columns."
     elif record.verification:
         yield from _exposures(record.verification)
+
+
+def _sanitizing_cautions(record: ReleaseRecord) -> Iterator[str]:
+    if (found := record.sanitizing) is None:
+        return
+    if found.cells_changed == 0:
+        yield "The sanitizer changed nothing, so the group is as easy to guess as it was."
+    yield from (note for note in found.notes if "collapsed" in note)
 
 
 def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
