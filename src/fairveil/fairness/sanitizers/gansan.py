@@ -23,7 +23,7 @@ from fairveil.models.layout import Levels
 from fairveil.progress import step
 from fairveil.table.groups import ProtectedLike
 
-MOST_PRESSURE = 4.0
+MOST_PRESSURE = 10.0
 HELD_SHARE, MOST_HELD, FEWEST_HELD = 0.2, 8_000, 10
 MOST_JUDGED = 10
 # A group that still shows is worse than the same shortfall in fidelity.
