@@ -24,6 +24,9 @@ def assess(
         list[Path] | None, Option(help="A file that another tool de-identified. Repeatable.")
     ] = None,
     fairness: Annotated[str | None, Option(help="Mitigations, such as reweigh,resample.")] = None,
+    strength: Annotated[
+        str | None, Option(help="Strengths of the mitigation, such as 0,0.5,1.")
+    ] = None,
     repeats: Annotated[int, Option(min=1, help="How many splits.")] = 5,
     seed: Seed = None,
     jobs: Jobs = None,
@@ -45,6 +48,7 @@ def assess(
             epsilon=_split("--epsilon", epsilon, float) or (),
             against=against or (),
             fairness=_split("--fairness", fairness, str),
+            strength=_split("--strength", strength, float),
             repeats=repeats,
             seed=seed,
             jobs=jobs,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,34 @@ from fairveil.evaluation.figures import ALL, largest
 from fairveil.evaluation.records import Setting, Spread
 from fairveil.evaluation.sweep import DP, NONE, Run, Where
 
-COLUMNS = ["privacy", "level", "fairness", "tested_on", "seed", "group", "metric", "value"]
+COLUMNS = [
+    "privacy",
+    "level",
+    "fairness",
+    "tested_on",
+    "seed",
+    "group",
+    "metric",
+    "value",
+    "strength",
+]
 _TEST_TO_TRAINING = 15 / 70
 
 
-def without_privacy(where: Where) -> Where:
+def without_privacy(where: Where, known: Container[Where]) -> Where:
     """The private classifier is measured against itself with no noise, and no other model."""
-    return Where(DP if where.privacy == DP else NONE, None, where.fairness, "original")
+    plain = where._replace(privacy=DP if where.privacy == DP else NONE, level=None)
+    # Only a sanitizer has several kinds of test row when there is no privacy.
+    return plain if plain in known else plain._replace(tested_on="original")
 
 
 def add_losses(runs: Sequence[Run]) -> None:
     """Privacy-utility loss is accuracy before less after; privacy-fairness loss is Δ after less
     Δ before (Chester, 2021)."""
     by_place = {(run.where, run.seed): run.figures for run in runs}
+    known = {run.where for run in runs}
     for run in runs:
-        after, before = run.figures, by_place.get((without_privacy(run.where), run.seed), {})
+        after, before = run.figures, by_place.get((without_privacy(run.where, known), run.seed), {})
         parts = []
         for key in [key for key in after if key in before]:
             group, metric = key
@@ -44,12 +57,12 @@ def add_losses(runs: Sequence[Run]) -> None:
 
 def results_table(runs: Sequence[Run]) -> pd.DataFrame:
     rows = [
-        (*run.where, run.seed, *key, value)
+        (*run.where[:4], run.seed, *key, value, run.where.strength)
         for run in runs
         if run.where[:2] != (DP, None)
         for key, value in run.figures.items()
     ]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"level": float})
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"level": float, "strength": float})
 
 
 def settings_of(runs: Sequence[Run]) -> list[Setting]:
@@ -58,9 +71,9 @@ def settings_of(runs: Sequence[Run]) -> list[Setting]:
         by_where[run.where][run.seed] = run
     settings = []
     for where, own in by_where.items():
-        reference = without_privacy(where)
+        reference = without_privacy(where, by_where)
         if reference == where:
-            reference = where._replace(fairness=NONE, tested_on="original")
+            reference = where._replace(fairness=NONE, tested_on="original", strength=None)
         theirs = by_where.get(reference, {}) if reference != where else {}
         metrics: dict[str, dict[str, Spread]] = defaultdict(dict)
         for key in dict.fromkeys(key for run in own.values() for key in run.figures):
@@ -70,7 +83,8 @@ def settings_of(runs: Sequence[Run]) -> list[Setting]:
             )
             if np.isfinite(values).any():
                 metrics[key[0]][key[1]] = _spread(values, others)
-        settings.append(Setting(*where, dict(metrics), _mean_curves(list(own.values()))))
+        curves = _mean_curves(list(own.values()))
+        settings.append(Setting(*where[:4], dict(metrics), curves, where.strength))
     return settings
 
 

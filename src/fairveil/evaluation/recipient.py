@@ -50,7 +50,7 @@ class Recipient:
         return self.encodes or set(self.features) <= set(people.table.columns)
 
     def scores(self, people: Source) -> NDArray[np.float64]:
-        """On exact rows, as when the model is put to use. A latent method must encode them first."""
+        """On exact rows, as when the model is put to use. A latent method encodes them first."""
         if self.encodes:
             people = sanitize_others(self.release, people)
         return self.scores_of(in_notation(people.table[self.features], ()))

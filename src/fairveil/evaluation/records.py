@@ -7,6 +7,9 @@ from typing import Literal
 
 from fairveil.fairness.records import GroupMetrics
 
+# `sanitized_only` is a model trained on the original, and tested on sanitized rows.
+TestedOn = Literal["original", "deidentified", "sanitized_only"]
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -63,6 +66,7 @@ class Setting:
     privacy: str
     level: float | None
     fairness: str
-    tested_on: Literal["original", "deidentified"]
+    tested_on: TestedOn
     metrics: dict[str, dict[str, Spread]]
     curves: dict[str, list[float | None]]
+    strength: float | None = None

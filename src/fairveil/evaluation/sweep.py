@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,19 @@ from numpy.typing import NDArray
 
 from fairveil.errors import GuaranteeError
 from fairveil.evaluation.figures import ALL, Figures, decision_figures, loss_figures
+from fairveil.evaluation.protection import Sanitized, protection_figures
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
+from fairveil.evaluation.records import TestedOn
 from fairveil.evaluation.trial import People, threshold_for
 from fairveil.fairness.curves import Curves
 from fairveil.pipeline.checks import is_weighted
-from fairveil.pipeline.line import Protected, protect, replay, weigh
+from fairveil.pipeline.line import Protected, basis_of, deidentify, protect, replay, weigh
+from fairveil.pipeline.sanitizing import sanitizer_class
 from fairveil.pipeline.source import Source
 from fairveil.table.cells import WEIGHT
 from fairveil.table.groups import NO_OUTCOME, intersect
 
 Floats = NDArray[np.float64]
-TestedOn = Literal["original", "deidentified"]
 Section = dict[str, Any]
 
 NONE, DP = "none", "dp"
@@ -47,6 +49,7 @@ class Where(NamedTuple):
     level: float | None
     fairness: str
     tested_on: TestedOn
+    strength: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,27 +62,46 @@ class Run:
 
 @dataclass(frozen=True)
 class Sweep:
-    """`mitigations` maps a name to its plan section, and `files` a name to an aligned release."""
+    """`mitigations` are `[fairness]` sections, and `files` maps a name to an aligned release."""
 
     source: Source
     estimator: Any
     privacy: Section
-    mitigations: dict[str, Section]
+    mitigations: list[Section]
     files: dict[str, Protected] = field(default_factory=dict)
     domains: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def sanitizes(self) -> bool:
+        plan = self.source.plan
+        return any(sanitizer_class(plan.changed(fairness=one)) for one in self.mitigations)
 
-def run_point(sweep: Sweep, point: Point) -> list[Run | str]:
+
+def strength_of(section: Section) -> float | None:
+    return None if section["method"] == NONE else float(section.get("strength", 1))
+
+
+# The sanitizers that were fitted for one seed, by method and strength.
+Fitted = dict[tuple[str, float | None], Sanitized]
+
+
+def run_points(sweep: Sweep, points: Sequence[Point]) -> list[Run | str]:
+    """The points are of one seed, so they share its split and its fitted sanitizers."""
+    people, fitted = People.of(sweep.source, points[0].seed), Fitted()
+    return [found for point in points for found in _run_point(sweep, point, people, fitted)]
+
+
+def _run_point(sweep: Sweep, point: Point, people: People, fitted: Fitted) -> list[Run | str]:
     """A run for each mitigation and test set, or the reason why there is none."""
-    people = People.of(sweep.source, point.seed)
     runner = _Private if point.privacy == DP else _File if point.privacy in sweep.files else _Own
     found: list[Run | str] = []
-    trial = runner(sweep, point, people)
-    for fairness, section in sweep.mitigations.items():
+    trial = runner(sweep, point, people, fitted)
+    for section in sweep.mitigations:
+        fairness = section["method"]
         try:
             if not (len(people.validation.table) and len(people.test.table)):
                 raise Unmeasurable("there are too few rows to hold some out")
-            found += trial.runs(fairness, section)
+            found += trial.runs(section)
         except (GuaranteeError, Unmeasurable) as reason:
             level = "" if point.level is None else f" at {point.level:g}"
             found.append(f"{point.privacy}{level} with mitigation {fairness}: {reason}")
@@ -89,27 +111,57 @@ def run_point(sweep: Sweep, point: Point) -> list[Run | str]:
 class _Own:
     """The table as it is, or de-identified by one of our methods."""
 
-    def __init__(self, sweep: Sweep, point: Point, people: People) -> None:
-        self.sweep, self.point, self.people = sweep, point, people
+    def __init__(self, sweep: Sweep, point: Point, people: People, fitted: Fitted) -> None:
+        self.sweep, self.point, self.people, self.fitted = sweep, point, people, fitted
         self.unmitigated: Protected | None = None
 
-    def runs(self, fairness: str, section: Section) -> Iterator[Run]:
+    def runs(self, section: Section) -> Iterator[Run]:
         people, privacy = self.people, None
         if self.point.level is not None:
             privacy = self.sweep.privacy | {"method": self.point.privacy, "k": self.point.level}
         plan = people.training.plan.changed(privacy=privacy, fairness=section)
         training = people.training.under(plan)
+        if sanitizer_class(plan) and self.point.privacy not in self.sweep.files:
+            yield from self.sanitized_runs(section, training)
+            return
         release = self.release(training)
         recipient = Recipient(training, release, self.sweep.estimator, self.point.seed)
         losses = loss_figures(training, release) if self.point.privacy != NONE else {}
-        held_out = people.validation, people.test
+        held_out = people.held_out
+        if (
+            self.sweep.sanitizes
+            and section["method"] == NONE
+            and self.point.privacy not in self.sweep.files
+        ):
+            losses |= protection_figures(release, list(held_out), self.point.seed)
         if recipient.reads_exact_rows(people.test):
             scored = [(part, recipient.scores(part)) for part in held_out]
-            yield self.run(fairness, "original", scored, losses)
+            yield self.run(section, "original", scored, losses)
         if self.point.privacy != NONE:
             parts = self.deidentified(release)
             scored = [(part, recipient.scores_of(cells)) for part, cells in parts]
-            yield self.run(fairness, "deidentified", scored, losses)
+            yield self.run(section, "deidentified", scored, losses)
+
+    def sanitized_runs(self, section: Section, training: Source) -> Iterator[Run]:
+        """Scenarios 3, 2 and 4 of Taillandier's (2020) Table 4.1."""
+        seed, key = self.point.seed, (section["method"], strength_of(section))
+        if key not in self.fitted:
+            self.fitted[key] = Sanitized.of(training, self.people, seed)
+        sanitized = self.fitted[key]
+        release = deidentify(training, sanitized.release, seed)
+        recipient = Recipient(training, release, self.sweep.estimator, seed)
+        more = sanitized.figures | protection_figures(release, sanitized.held_out, seed)
+        if self.point.privacy != NONE:
+            more |= loss_figures(basis_of(training, release), release)
+        scored = [(part, recipient.scores(part)) for part in self.people.held_out]
+        yield self.run(section, "original", scored, more)
+        scored = [(part, recipient.scores_of(replay(release, part))) for part in sanitized.held_out]
+        yield self.run(section, "deidentified", scored, more)
+        if self.point.privacy == NONE and not recipient.encodes:
+            untreated = training.under(training.plan.changed(fairness=None))
+            recipient = Recipient(untreated, self.release(untreated), self.sweep.estimator, seed)
+            scored = [(part, recipient.scores(part)) for part in sanitized.held_out]
+            yield self.run(section, "sanitized_only", scored, more)
 
     def release(self, training: Source) -> Protected:
         plan, seed = training.plan, self.point.seed
@@ -125,14 +177,16 @@ class _Own:
         ]
 
     def run(
-        self, fairness: str, tested: TestedOn, scored: list[tuple[Source, Floats]], more: Figures
+        self, section: Section, tested: TestedOn, scored: list[tuple[Source, Floats]], more: Figures
     ) -> Run:
         (validation, to_choose), (test, scores) = scored
         assert test.outcomes is not None
         threshold = threshold_for(validation, to_choose)
         figures = decision_figures(test, scores >= threshold) | {(ALL, "threshold"): threshold}
         curves = Curves(scores, test.outcomes, test.groups)
-        where = Where(self.point.privacy, self.point.level, fairness, tested)
+        where = Where(
+            self.point.privacy, self.point.level, section["method"], tested, strength_of(section)
+        )
         return Run(where, self.point.seed, figures | more, {name: curves[name] for name in CURVES})
 
 
@@ -177,10 +231,10 @@ class _File(_Own):
 class _Private(_Own):
     """Naive Bayes with noise, trained on exact rows. With no level it has no noise."""
 
-    def runs(self, fairness: str, section: Section) -> Iterator[Run]:
+    def runs(self, section: Section) -> Iterator[Run]:
         from fairveil.privacy.naive_bayes import PrivateNaiveBayes
 
-        if section["method"] not in (NONE, "reweigh"):
+        if (fairness := section["method"]) not in (NONE, "reweigh"):
             raise Unmeasurable("only plain reweighing can be done within the privacy budget")
         training = self.people.training
         assert training.outcomes is not None
@@ -195,4 +249,4 @@ class _Private(_Own):
             (part, model.predict_proba(part.table[training.features])[:, 1])
             for part in (self.people.validation, self.people.test)
         ]
-        yield self.run(fairness, "original", scored, {})
+        yield self.run(section, "original", scored, {})

@@ -13,7 +13,7 @@ import pandas as pd
 from fairveil.errors import InputError
 from fairveil.evaluation.comparison import add_losses, results_table, settings_of
 from fairveil.evaluation.figures import group_key
-from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_point
+from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_points
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS
 from fairveil.extras import require
 from fairveil.jobs.foreign_release import read_aligned
@@ -26,6 +26,7 @@ from fairveil.pipeline.checks import check_fairness, check_privacy
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import require as require_column
 from fairveil.pipeline.registry import METHODS
+from fairveil.pipeline.sanitizing import is_latent
 from fairveil.pipeline.source import Source, open_source
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.report import Report
@@ -69,6 +70,7 @@ def assess(
     epsilon: Sequence[float] = (),
     against: Sequence[TableLike] = (),
     fairness: Sequence[str] | None = None,
+    strength: Sequence[float] | None = None,
     estimator: Any = None,
     repeats: int = 5,
     seed: int | None = None,
@@ -78,7 +80,8 @@ def assess(
 
     `k` are levels of the plan's privacy method, `epsilon` those of a private naive Bayes, and
     `against` tables that other tools de-identified. `fairness` names mitigations, by default the
-    plan's or reweighing. `estimator` is any scikit-learn classifier, in place of the plan's.
+    plan's or reweighing, and `strength` their strengths.
+    `estimator` is any scikit-learn classifier, in place of the plan's.
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     for section in ("target", "protected"):
@@ -86,14 +89,15 @@ def assess(
             raise InputError(f"assess needs a [{section}] section in the plan.")
     source = open_source(table, plan)
     plan, epsilon, against = source.plan, _listed(epsilon), _listed(against)
-    if k is None and not epsilon and not against and plan.columns.quasi:
+    strength = _listed(strength)
+    if k is None and not (epsilon or against or strength) and plan.columns.quasi:
         k = sorted({*DEFAULT_K, (plan.privacy and plan.privacy.k) or DEFAULT_K[0]})
     k, notes = _listed(k), list[str]()
     sweep = Sweep(
         source=source,
         estimator=plan.model.estimator if estimator is None else estimator,
         privacy=_privacy(plan, k),
-        mitigations=_mitigations(plan, fairness),
+        mitigations=_mitigations(plan, fairness, strength),
         files=_files(against, source, notes),
         domains=_domains(source, epsilon, notes),
     )
@@ -101,12 +105,16 @@ def assess(
     levels += [(sweep.privacy["method"], level) for level in dict.fromkeys(k)]
     levels += [(DP, level) for level in dict.fromkeys([None, *epsilon]) if epsilon]
     levels += [(name, None) for name in sweep.files]
-    if not 1 <= repeats <= MAX_POINTS // len(levels):
-        raise InputError(f"repeats should be from 1 to {MAX_POINTS // len(levels):,}.")
+    if not 1 <= repeats <= (most := MAX_POINTS // (len(levels) * max(len(strength), 1))):
+        raise InputError(f"repeats should be from 1 to {most:,}.")
     seeds = [seed + repeat for repeat in range(repeats)]
-    points = [Point(*level, each) for level in levels for each in seeds]
-    workers = workers_for(jobs, len(points) * len(source.table))
-    outcomes = run_tasks("Assessing", run_point, sweep, points, workers)
+    tasks = [[Point(*level, each)] for level in levels for each in seeds]
+    if sweep.sanitizes:
+        tasks = [[Point(*level, each) for level in levels] for each in seeds]
+    workers = workers_for(
+        jobs, len(levels) * len(seeds) * max(len(strength), 1) * len(source.table)
+    )
+    outcomes = run_tasks("Assessing", run_points, sweep, tasks, workers)
     return _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
 
 
@@ -120,6 +128,11 @@ def _assessment(
         raise InputError(f"No model can be judged on this table: {skipped[0].partition(': ')[2]}.")
     if len(source.table) > MAX_TRIAL_ROWS:
         notes.append(f"Each seed used a sample of {MAX_TRIAL_ROWS:,} rows.")
+    if any(is_latent(source.plan.changed(fairness=one)) for one in sweep.mitigations):
+        notes.append(
+            "A model trained on latent columns reads even original rows through the encoder, which "
+            "a recipient cannot do alone. A model trained on the original cannot read latent rows."
+        )
     add_losses(runs)
     record = AssessRecord(
         plan=source.plan.to_dict(),
@@ -167,7 +180,9 @@ def _privacy(plan: Plan, levels: Sequence[int]) -> Section:
     return section
 
 
-def _mitigations(plan: Plan, names: Sequence[str] | None) -> dict[str, Section]:
+def _mitigations(
+    plan: Plan, names: Sequence[str] | None, strengths: Sequence[float]
+) -> list[Section]:
     planned = plan.to_dict().get("fairness", {"method": NONE})
     if names is None:
         usable = "reweigh" if set(plan.protected) <= set(plan.released) else "resample"
@@ -178,7 +193,15 @@ def _mitigations(plan: Plan, names: Sequence[str] | None) -> dict[str, Section]:
     }
     for section in sections.values():
         check_fairness(plan.changed(fairness=section))
-    return sections
+    if not strengths:
+        return list(sections.values())
+    if not all(isinstance(level, int | float) and 0 <= level <= 1 for level in strengths):
+        raise InputError("Each strength should be a number from 0 to 1.")
+    untreated, *mitigations = sections.values()
+    if not mitigations:
+        raise InputError("A strength needs a mitigation. Name one with --fairness.")
+    levels = sorted(set(map(float, strengths)))
+    return [untreated, *(one | {"strength": level} for one in mitigations for level in levels)]
 
 
 def _files(tables: Sequence[TableLike], source: Source, notes: list[str]) -> dict[str, Protected]:

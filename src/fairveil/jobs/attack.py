@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import cache
 from pathlib import Path
+from typing import Any, get_args
 
 import pandas as pd
 
-from fairveil.attacks.suite import run_attacks
+from fairveil.attacks.controlled.scoring import NO_CONTROL
+from fairveil.attacks.records import Attacks
+from fairveil.attacks.suite import CONTROLLED, run_attacks
 from fairveil.errors import InputError
+from fairveil.estimates import Estimate
 from fairveil.evaluation.audit import ATTACK_METRICS, attack_metrics, attack_parts, exposure_of
 from fairveil.evaluation.limits import check_limit_names, check_limits
 from fairveil.jobs.attack_inputs import exposing, read_outside, rows_correspond, with_control
+from fairveil.jobs.black_box import reconstruct_with
 from fairveil.jobs.foreign_release import read_aligned
 from fairveil.jobs.output import PathLike, staged
 from fairveil.jobs.provenance import choose_seed, provenance
@@ -20,7 +25,7 @@ from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.released_file import package_of, read_release
 from fairveil.parallel import workers_for
 from fairveil.pipeline.source import open_source
-from fairveil.plan import PlanLike, as_plan
+from fairveil.plan import PlanLike, as_plan, sections
 from fairveil.report import Report
 from fairveil.results import AttackRecord
 from fairveil.table.reading import TableLike
@@ -38,6 +43,7 @@ def attack(
     key: TableLike | None = None,
     control: TableLike | None = None,
     outside: TableLike | None = None,
+    sanitizer: Any = None,
     out: PathLike | None = None,
     seed: int | None = None,
     jobs: int | None = None,
@@ -47,9 +53,13 @@ def attack(
 
     Without `key`, rows match by position. `control` is people like them who were not released,
     and `outside` a table to link against. `report["passed"]` says whether the limits hold.
+    With a fitted `sanitizer`, reconstruction learns from pairs that it makes through `transform`.
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
+    asked = plan.attacks or sections.Attacks()
+    if sanitizer is not None:
+        asked = _less_reconstruction(asked, sanitizer)
     source = exposing(open_source(original, plan), list(read_release(file, plan).columns))
     others = None
     if control is not None:
@@ -71,12 +81,16 @@ def attack(
     attacks = run_attacks(
         exposure,
         exposure,
-        plan.attacks,
+        asked,
         seed=seed,
         quick=False,
         workers=workers_for(jobs, _MODELS * len(release.table)),
         outside=None if outside is None else read_outside(outside, source, release, others),
     )
+    if sanitizer is not None:
+        rebuilt = reconstruct_with(sanitizer, source, release, others, seed)
+        attacks = replace(attacks, reconstruction=rebuilt)
+    attacks = _naming_the_option(attacks)
     metrics = attack_metrics(attacks)
     limits = {name: bounds for name, bounds in plan.limits.items() if name in ATTACK_METRICS}
     checks = check_limits(limits, metrics, attack_parts(attacks))
@@ -97,3 +111,23 @@ def attack(
         with staged(out, FILES, force) as folder:
             write_report(report, folder)
     return report
+
+
+def _less_reconstruction(asked: sections.Attacks, sanitizer: Any) -> sections.Attacks:
+    """What is left to run beside the reconstruction that uses the sanitizer."""
+    if not callable(getattr(sanitizer, "transform", None)):
+        raise InputError("sanitizer should be a fitted object with a transform method.")
+    names = list(get_args(sections.AttackName)) if asked.run is None else asked.run
+    if "reconstruction" not in names:
+        raise InputError("sanitizer serves reconstruction, which the plan's [attacks] leaves out.")
+    return asked.model_copy(update={"run": [name for name in names if name != "reconstruction"]})
+
+
+def _naming_the_option(attacks: Attacks) -> Attacks:
+    reason = f"{NO_CONTROL.rstrip('.')}. Give them with --control."
+    lacking = {
+        name: replace(found, risk=Estimate.undefined(reason), not_run=reason)
+        for name in CONTROLLED
+        if (found := getattr(attacks, name)).not_run == NO_CONTROL
+    }
+    return replace(attacks, **lacking)

@@ -13,6 +13,7 @@ from fairveil.report import (
     charts,
     formats,
     metrics_verdict,
+    strength,
     sweep,
     sweep_verdict,
     terms,
@@ -38,7 +39,7 @@ def _environment() -> Environment:
     environment.globals.update(
         metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
     )
-    environment.globals.update(attack_findings=attack_findings)
+    environment.globals.update(attack_findings=attack_findings, strength=strength)
     environment.filters.update(
         whole=formats.count,
         counted=formats.counted,

@@ -58,14 +58,17 @@ def attack(record: AttackRecord) -> Summary:
 
 def assess(record: AssessRecord) -> Summary:
     said = sweep_verdict.of_sweep(record)
+    leading = sweep.leading(record)
     shown = ("accuracy", "balanced_accuracy", "disparate_impact")
     rows = [
         (
             sweep.name(setting),
-            sweep.mitigation(setting.fairness),
+            sweep.treatment(setting),
             *(sweep.starred(sweep.spread(setting, name), SWEPT[name].style) for name in shown),
         )
-        for setting in sweep.leading(record)
+        for setting in sweep.ordered(
+            [s for s in record.settings if s in leading or s.tested_on == "original"]
+        )
     ]
     return Summary(
         *_verdict(said, []),

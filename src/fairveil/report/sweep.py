@@ -12,6 +12,10 @@ from fairveil.results import AssessRecord, GroupName
 SIGNIFICANT = 0.05
 MOST_GROUPS = 4
 TESTED_ON = {"original": "original rows", "deidentified": "de-identified rows"}
+_OTHER_TESTS = {
+    "deidentified": ", tested on rows treated alike",
+    "sanitized_only": ", only the test rows sanitized",
+}
 
 
 class Series(NamedTuple):
@@ -42,11 +46,22 @@ class Axis(NamedTuple):
         return [on for on in TESTED_ON if any(s.tested_on == on for s in self.settings)]
 
     def line(self, fairness: str, tested_on: str) -> list[Setting | None]:
-        """With no privacy there is one kind of row, so both kinds of test start from it."""
+        """With no privacy and no sanitizer there is one kind of row, where both tests start."""
         found = {(s.level, str(s.tested_on)): s for s in self.settings if s.fairness == fairness}
         if not any(level is not None and on == tested_on for level, on in found):
             return []
-        return [found.get((n, "original" if n is None else tested_on)) for n in self.levels]
+        return [
+            found.get((n, tested_on), None if n else found.get((n, "original")))
+            for n in self.levels
+        ]
+
+
+def at_full_strength(record: AssessRecord) -> list[Setting]:
+    """Each mitigation at the highest strength that was tried."""
+    highest = {
+        s.fairness: s.strength for s in sorted(record.settings, key=lambda s: s.strength or 0)
+    }
+    return [s for s in record.settings if s.strength == highest[s.fairness]]
 
 
 def axes(record: AssessRecord) -> list[Axis]:
@@ -55,7 +70,7 @@ def axes(record: AssessRecord) -> list[Axis]:
         ("mondrian", "none", "Rows grouped by k", "k (more private to the right)"),
         ("dp", "dp", "Differential privacy", "ε (more private to the right)"),
     ):
-        settings = [s for s in record.settings if s.privacy in (privacy, start)]
+        settings = [s for s in at_full_strength(record) if s.privacy in (privacy, start)]
         levels = sorted({s.level for s in settings if s.level is not None}, reverse=privacy == "dp")
         if levels:
             found.append(Axis(privacy, title, across, [None, *levels], settings))
@@ -74,6 +89,15 @@ def mitigation(fairness: str) -> str:
     return "unmitigated" if fairness == "none" else fairness
 
 
+def treatment(setting: Setting) -> str:
+    partly = "" if setting.strength in (None, 1) else f" at {setting.strength:g}"
+    return mitigation(setting.fairness) + partly
+
+
+def test_of(setting: Setting) -> str:
+    return _OTHER_TESTS.get(setting.tested_on, "")
+
+
 def mitigations(record: AssessRecord) -> list[str]:
     return list(dict.fromkeys(["none", *(setting.fairness for setting in record.settings)]))
 
@@ -89,7 +113,7 @@ def is_private(setting: Setting) -> bool:
 def leading(record: AssessRecord) -> list[Setting]:
     """One test of each setting, on original rows where there is one, the least private first."""
     chosen: dict[tuple[str, float | None, str], Setting] = {}
-    for setting in record.settings:
+    for setting in at_full_strength(record):
         key = (setting.privacy, setting.level, setting.fairness)
         if key not in chosen or setting.tested_on == "original":
             chosen[key] = setting
@@ -152,7 +176,7 @@ def overall(record: AssessRecord, axis: Axis, metric: str) -> list[Series]:
             dashed = on != "original"
             label = mitigation(fairness) + ", de-identified" * dashed
             found = [spread(setting, metric) for setting in axis.line(fairness, on)]
-            series.append(_series(label, found, color, dashed))
+            series.append(series_of(label, found, color, dashed))
     return _drawable(series)
 
 
@@ -165,7 +189,7 @@ def by_group(
             dashed = fairness != "none"
             label = f"{fairness}: {group.group}" if dashed else group.group
             found = [spread(s, metric, group.key) for s in axis.line(fairness, tested_on)]
-            series.append(_series(label, found, color, dashed))
+            series.append(series_of(label, found, color, dashed))
     return _drawable(series)
 
 
@@ -186,7 +210,7 @@ def by_threshold(record: AssessRecord, metric: str) -> list[Series]:
     )
 
 
-def _series(label: str, found: Sequence[Spread | None], color: int, dashed: bool) -> Series:
+def series_of(label: str, found: Sequence[Spread | None], color: int, dashed: bool) -> Series:
     means = [one.mean if one else None for one in found]
     return Series(label, means, [one.sd if one else None for one in found], color, dashed)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from fairveil.evaluation.records import Setting
-from fairveil.report import sweep
+from fairveil.report import strength, sweep
 from fairveil.report.formats import counted, decimal, is_even, listed, percent, ratio
 from fairveil.report.sweep import spread, supported
 from fairveil.report.terms import SWEPT
@@ -20,7 +20,7 @@ _MOST_NAMES, _ENOUGH_SEEDS = 4, 5
 def of_sweep(record: AssessRecord) -> Verdict:
     """It names no group, so that a terminal may show it."""
     settings = sweep.leading(record)
-    findings = []
+    findings = list(strength.steering(record))
     for setting in settings:
         if setting.privacy == "none":
             findings += _without_privacy(setting)
@@ -35,7 +35,8 @@ def of_sweep(record: AssessRecord) -> Verdict:
         )
     elif len(record.seeds) < _ENOUGH_SEEDS:
         cautions.append("With so few seeds the test misses real changes. Add --repeats 10.")
-    title = f"What privacy costs, over {counted(len(record.seeds), 'seed')}"
+    subject = "privacy" if private or not strength.is_swept(record) else "mitigation"
+    title = f"What {subject} costs, over {counted(len(record.seeds), 'seed')}"
     return Verdict("caution" if cautions else "passed", title, findings, cautions)
 
 
@@ -71,7 +72,7 @@ def _without_privacy(setting: Setting) -> list[str]:
         side = f" At {ratio(impact.mean)}, disparate impact is {where} four fifths."
     if setting.fairness != "none":
         moves = "; ".join(_moves([setting], named=False))
-        return [f"With {setting.fairness} alone, {moves}.{side}"] if moves else []
+        return [f"With {sweep.treatment(setting)} alone, {moves}.{side}"] if moves else []
     if found := spread(setting, "balanced_accuracy"):
         return [f"On the untouched table, balanced accuracy is {percent(found.mean)}.{side}"]
     return [side.strip()] if side else []
