@@ -43,7 +43,7 @@ def write_parts(source, folder):
     table = table[table.duplicated("country", keep=False)].copy()
     table[SECRET] = table[SECRET].str.removesuffix(".")
     for place, name in enumerate(["original", "control", "independent"]):
-        table.iloc[place::3].to_csv(folder / f"{name}.csv", index=False)
+        table.iloc[place : len(table) // 3 * 3 : 3].to_csv(folder / f"{name}.csv", index=False)
 
 
 def theirs(python, folder):
@@ -75,7 +75,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_parts(arguments.folder, folder)
-        ours(ATTACKS[-1], "original", folder)
+        ours(ATTACKS[-1], "independent", folder)
         peer = theirs(arguments.python, folder)
         print(f"{GUESSES:,} guesses        {'fairveil':31}Anonymeter")
         for attack in ATTACKS:
