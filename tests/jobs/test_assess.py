@@ -27,7 +27,7 @@ def swept():
 
 
 def test_every_setting_is_there_with_the_baseline(swept):
-    assert list(swept.results) == [*PLACE, "seed", "group", "metric", "value"]
+    assert list(swept.results) == [*PLACE, "seed", "group", "metric", "value", "strength"]
     settings = {place[:4] for place in wide(swept.results).index}
     assert settings == {("none", 0, f, "original") for f in ("none", "reweigh")} | {
         ("mondrian", k, f, on)
