@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from fairveil.jobs.inspect import inspect
     from fairveil.jobs.metrics import metrics
     from fairveil.jobs.release import release
+    from fairveil.jobs.tune import tune
     from fairveil.jobs.verify import verify
     from fairveil.plan import Plan
     from fairveil.table.encoding import CellEncoder
@@ -34,16 +35,17 @@ __all__ = [
     "metrics",
     "read_table",
     "release",
+    "tune",
     "verify",
 ]
 
-_JOBS = ("assess", "attack", "dataset", "demo", "inspect", "metrics", "release", "verify")
+_JOBS = ("assess", "attack", "dataset", "demo", "inspect", "metrics", "release", "tune", "verify")
 
 __getattr__ = exports(
     __name__,
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
-    | {name: name for name in ("datasets", "fairness", "privacy")},
+    | {name: name for name in ("datasets", "fairness", "privacy", "search")},
 )
 
 

@@ -12,6 +12,7 @@ from fairveil.evaluation.records import Setting, Trial
 from fairveil.fairness.records import GroupMetrics
 from fairveil.fairness.sanitizers.records import Sanitizing
 from fairveil.privacy.records import InformationLoss, Risk, Verification
+from fairveil.search.records import PlanTrial, WeightSearch
 from fairveil.table.kinds import Kind
 
 Role = Literal["quasi", "sensitive", "keep", "target", "identifier", "unlisted"]
@@ -91,6 +92,7 @@ class ReleaseRecord:
     weights: list[Weight] = field(default_factory=list)
     trial: Trial | None = None
     attacks: Attacks | None = None
+    search: WeightSearch | None = None
     sanitizing: Sanitizing | None = None
 
 
@@ -186,4 +188,26 @@ class AttackRecord(Attacks):
     control_rows: int
     notes: list[str]
     plan: dict[str, Any]
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class TuneRecord:
+    """`best` and `frontier` index `trials`. Where nothing qualified, `best` is the nearest miss.
+
+    `axes` names the metric for `privacy`, `fairness` and `utility`. `possible` counts the plans
+    that a larger budget would try. `on_test` is the winner on people whom the search never saw.
+    """
+
+    passed: bool
+    checks: list[Check]
+    plan: dict[str, Any]
+    rows: int
+    axes: dict[str, str]
+    trials: list[PlanTrial]
+    possible: int
+    resumed: int
+    best: int | None
+    frontier: list[int]
+    on_test: GroupMetrics | None
     provenance: Provenance

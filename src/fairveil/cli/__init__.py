@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import fairveil
-from fairveil.cli import assess, attack, metrics, publishing
+from fairveil.cli import assess, attack, metrics, publishing, tune
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
 
@@ -28,6 +28,7 @@ for command in (
     metrics.metrics,
     assess.assess,
     attack.attack,
+    tune.tune,
     publishing.dataset,
 ):
     app.command()(command)

@@ -1,17 +1,13 @@
 """The `assess` command."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import Force, Jobs, Json, Out, PlanFile, Seed, Table
+from fairveil.cli.options import Force, Jobs, Json, Out, PlanFile, Seed, Table, split_list
 from fairveil.cli.terminal import progress_bars, say, show
-from fairveil.errors import InputError
-
-T = TypeVar("T")
 
 
 def assess(
@@ -44,11 +40,11 @@ def assess(
         result = fairveil.assess(
             table,
             plan,
-            k=_split("--k", k, int),
-            epsilon=_split("--epsilon", epsilon, float) or (),
+            k=split_list("--k", k, int),
+            epsilon=split_list("--epsilon", epsilon, float) or (),
             against=against or (),
-            fairness=_split("--fairness", fairness, str),
-            strength=_split("--strength", strength, float),
+            fairness=split_list("--fairness", fairness, str),
+            strength=split_list("--strength", strength, float),
             repeats=repeats,
             seed=seed,
             jobs=jobs,
@@ -56,11 +52,3 @@ def assess(
         result.write(out, force=force)
     show(result.report, as_json)
     say(f"The report is {out / 'report.html'}, and every figure is in {out / FILES[0]}")
-
-
-def _split(option: str, text: str | None, read: Callable[[str], T]) -> list[T] | None:
-    try:
-        return None if text is None else [read(part) for part in text.split(",") if part.strip()]
-    except ValueError:
-        kind = "whole numbers" if read is int else "numbers"
-        raise InputError(f"{option} takes {kind} with commas between them.") from None

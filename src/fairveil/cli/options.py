@@ -1,9 +1,12 @@
 """Arguments that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from typer import Argument, Option
+
+from fairveil.errors import InputError
 
 Table = Annotated[Path, Argument(help="The source table.", show_default=False)]
 File = Annotated[Path, Argument(help="A table, whoever made it.", show_default=False)]
@@ -14,3 +17,13 @@ Force = Annotated[bool, Option("--force", help="Replace an earlier output.")]
 Seed = Annotated[int | None, Option(min=0, help="Repeat a run exactly.")]
 Key = Annotated[Path | None, Option(help="The release's private/key.csv.")]
 Jobs = Annotated[int | None, Option(min=1, help="How many processes; by default, all cores.")]
+
+T = TypeVar("T")
+
+
+def split_list(option: str, text: str | None, read: Callable[[str], T]) -> list[T] | None:
+    try:
+        return None if text is None else [read(part) for part in text.split(",") if part.strip()]
+    except ValueError:
+        kind = "whole numbers" if read is int else "numbers"
+        raise InputError(f"{option} takes {kind} with commas between them.") from None

@@ -18,14 +18,14 @@ from fairveil.pipeline.source import Source
 from fairveil.table.cells import WEIGHT
 from fairveil.table.kinds import Kind
 
-ATTACK_METRICS = (
-    "balanced_error",
-    "balanced_error_with_target",
-    "mutual_information",
-    "reconstruction_gain",
-    "reconstructed_balanced_error",
-    *(f"{name}_risk" for name in CONTROLLED),
-)
+# The attack that gives each metric.
+ATTACK_METRICS = {
+    "balanced_error": "attribute_inference",
+    "balanced_error_with_target": "attribute_inference",
+    "mutual_information": "mutual_information",
+    "reconstruction_gain": "reconstruction",
+    "reconstructed_balanced_error": "reconstruction",
+} | {f"{name}_risk": name for name in CONTROLLED}
 
 
 def people_of(source: Source) -> People:

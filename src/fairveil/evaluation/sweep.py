@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -16,11 +16,13 @@ from fairveil.evaluation.protection import Sanitized, protection_figures
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
 from fairveil.evaluation.records import TestedOn
 from fairveil.evaluation.trial import People, threshold_for
-from fairveil.fairness.curves import Curves
+from fairveil.fairness.judge import Judge
+from fairveil.models.classifiers import THRESHOLDS
 from fairveil.pipeline.checks import is_weighted
 from fairveil.pipeline.line import Protected, basis_of, deidentify, protect, replay, weigh
 from fairveil.pipeline.sanitizing import sanitizer_class
 from fairveil.pipeline.source import Source
+from fairveil.plan import Plan
 from fairveil.table.cells import WEIGHT
 from fairveil.table.groups import NO_OUTCOME, intersect
 
@@ -62,12 +64,16 @@ class Run:
 
 @dataclass(frozen=True)
 class Sweep:
-    """`mitigations` are `[fairness]` sections, and `files` maps a name to an aligned release."""
+    """`mitigations` are `[fairness]` sections, and `files` maps a name to an aligned release.
+
+    `settle` fixes the weights of a plan that searches for them, given its unmitigated release.
+    """
 
     source: Source
     estimator: Any
     privacy: Section
     mitigations: list[Section]
+    settle: Callable[[Source, Protected, Source, int], Plan]
     files: dict[str, Protected] = field(default_factory=dict)
     domains: dict[str, Any] = field(default_factory=dict)
 
@@ -114,6 +120,7 @@ class _Own:
     def __init__(self, sweep: Sweep, point: Point, people: People, fitted: Fitted) -> None:
         self.sweep, self.point, self.people, self.fitted = sweep, point, people, fitted
         self.unmitigated: Protected | None = None
+        self.plan = people.training.plan
 
     def runs(self, section: Section) -> Iterator[Run]:
         people, privacy = self.people, None
@@ -121,6 +128,10 @@ class _Own:
             privacy = self.sweep.privacy | {"method": self.point.privacy, "k": self.point.level}
         plan = people.training.plan.changed(privacy=privacy, fairness=section)
         training = people.training.under(plan)
+        if is_weighted(plan):
+            untreated = self.release(training.under(plan.changed(fairness=None)))
+            plan = self.sweep.settle(training, untreated, people.validation, self.point.seed)
+        self.plan, training = plan, training.under(plan)
         if sanitizer_class(plan) and self.point.privacy not in self.sweep.files:
             yield from self.sanitized_runs(section, training)
             return
@@ -181,9 +192,9 @@ class _Own:
     ) -> Run:
         (validation, to_choose), (test, scores) = scored
         assert test.outcomes is not None
-        threshold = threshold_for(validation, to_choose)
+        threshold = threshold_for(validation.under(self.plan), to_choose)
         figures = decision_figures(test, scores >= threshold) | {(ALL, "threshold"): threshold}
-        curves = Curves(scores, test.outcomes, test.groups)
+        curves = Judge(test.outcomes, test.groups, {})(scores, THRESHOLDS).metrics
         where = Where(
             self.point.privacy, self.point.level, section["method"], tested, strength_of(section)
         )

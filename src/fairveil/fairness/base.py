@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,9 @@ TargetLike = str | Target | Mapping[str, Any]
 
 class Mitigator(TableEstimator):
     """Runs before de-identification, unless it is a `Weigher`."""
+
+    # `tune` tries a slow method only when asked to.
+    slow: ClassVar[bool] = False
 
     protected: ProtectedLike
     target: TargetLike | None

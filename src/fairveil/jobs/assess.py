@@ -31,6 +31,7 @@ from fairveil.pipeline.source import Source, open_source
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.report import Report
 from fairveil.results import AssessRecord, GroupName
+from fairveil.search.resolve import settled
 from fairveil.table.cells import ANYTHING
 from fairveil.table.groups import with_intersections
 from fairveil.table.public_domain import domains_from_data
@@ -98,6 +99,7 @@ def assess(
         estimator=plan.model.estimator if estimator is None else estimator,
         privacy=_privacy(plan, k),
         mitigations=_mitigations(plan, fairness, strength),
+        settle=settled,
         files=_files(against, source, notes),
         domains=_domains(source, epsilon, notes),
     )

@@ -14,9 +14,9 @@ from fairveil.table.package import PACKAGE
 
 PathLike = str | os.PathLike[str]
 
-PUBLIC, PRIVATE = "public", "private"
+PUBLIC, PRIVATE, FRONTIER = "public", "private", "frontier"
 # A folder is replaced only if it holds the file that marks it as one that we wrote.
-_MARKS = {PUBLIC: PACKAGE, PRIVATE: "report.json"}
+_MARKS = {PUBLIC: PACKAGE, PRIVATE: "report.json", FRONTIER: ".fairveil"}
 
 
 def check_free(out: PathLike, names: Collection[str], force: bool) -> list[str]:

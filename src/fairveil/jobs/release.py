@@ -17,7 +17,7 @@ from fairveil.evaluation.limits import (
     table_metrics,
 )
 from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
-from fairveil.evaluation.trial import Rehearsal, run_trial
+from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import Release, verified
@@ -32,6 +32,7 @@ from fairveil.privacy.risk import table_risk
 from fairveil.progress import step
 from fairveil.report import Report
 from fairveil.results import ColumnRecord, ReleaseRecord, Role, Rows, Treatment, Weight
+from fairveil.search.resolve import needs_search, resolve, search_checks
 from fairveil.table.groups import NO_OUTCOME, each_column, intersect, with_intersections
 from fairveil.table.reading import TableLike
 
@@ -47,6 +48,10 @@ def release(table: TableLike, plan: PlanLike, *, seed: int | None = None) -> Rel
     check_plan(source.plan)
     record = _before(source, seed)
     try:
+        if needs_search(source.plan):
+            resolved, search = resolve(source, People.of(source, seed), seed)
+            source = source.under(resolved)
+            record = replace(record, plan=resolved.to_dict(), search=search)
         protected = shuffle(source, protect(source, seed), seed)
     except GuaranteeError as shortfall:
         failed = replace(record, checks=list(shortfall.checks))
@@ -103,6 +108,8 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
     metrics |= sanitizing_metrics(sanitizing) | attack_metrics(attacks)
     parts = model_parts(trial) | attack_parts(attacks)
     checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
+    if record.search:
+        checks += search_checks(plan, record.search, trial)
     return replace(
         record,
         passed=all(check.passed for check in checks),

@@ -71,11 +71,15 @@ def scores(model: BaseEstimator, X: Any) -> Floats:
 
 
 def counts_by_threshold(
-    predicted: Floats, outcomes: NDArray[np.integer], groups: NDArray[np.intp], size: int
+    predicted: Floats,
+    outcomes: NDArray[np.integer],
+    groups: NDArray[np.intp],
+    size: int,
+    thresholds: Floats = THRESHOLDS,
 ) -> Floats:
-    """Confusion counts at each of `THRESHOLDS`, as (threshold, group, outcome, decision)."""
-    steps = len(THRESHOLDS) + 1
-    cleared = np.searchsorted(THRESHOLDS, predicted, side="right")
+    """Confusion counts at each rising threshold, as (threshold, group, outcome, decision)."""
+    steps = len(thresholds) + 1
+    cleared = np.searchsorted(thresholds, predicted, side="right")
     cells = (cleared * size + groups) * 2 + outcomes
     below = np.bincount(cells, minlength=steps * size * 2).reshape(steps, size, 2).cumsum(axis=0)
     return np.stack([below[:-1], below[-1] - below[:-1]], axis=-1).astype(np.float64)

@@ -26,6 +26,7 @@ METHODS: dict[Side, dict[str, str]] = {
     "fairness": {
         "reweigh": "fairveil.fairness.reweighing:Reweighing",
         "resample": "fairveil.fairness.resampling:Resampling",
+        "mitiband": "fairveil.fairness.searched:SearchedWeights",
         "repair": "fairveil.fairness.sanitizers.repair:Repair",
         "transport": "fairveil.fairness.sanitizers.transport:Transport",
         "gansan": "fairveil.fairness.sanitizers.gansan:GANSan",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -15,6 +15,9 @@ from fairveil.table.hierarchy import Hierarchy, HierarchyLike, as_hierarchy
 
 class Deidentifier(TableEstimator):
     """`fit_transform` returns the table to publish; its guarantee covers those rows only."""
+
+    # `tune` exchanges only methods with the same guarantee.
+    guarantee: ClassVar[str] = "k-anonymity"
 
     quasi: Sequence[str] | None
     sensitive: Sequence[str] | None

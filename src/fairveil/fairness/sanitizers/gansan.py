@@ -42,6 +42,8 @@ class GANSan(Sanitizer):
     error and fidelity of the epochs judged on held-out rows, and `epoch_` is the one kept.
     """
 
+    slow = True
+
     def __init__(
         self,
         protected: ProtectedLike,

@@ -43,6 +43,8 @@ class LAFTR(Sanitizer):
 
     latent = True
 
+    slow = True
+
     def __init__(
         self,
         protected: ProtectedLike,

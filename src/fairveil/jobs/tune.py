@@ -1,0 +1,199 @@
+"""One search over methods and settings, for the most useful plan within the limits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from fairveil.errors import Check, GuaranteeError, InputError
+from fairveil.evaluation.limits import check_limit_names
+from fairveil.evaluation.trial import People
+from fairveil.fairness.formulas import CONTRASTS
+from fairveil.fairness.metrics import measure
+from fairveil.jobs.output import FRONTIER, PathLike, check_free, staged, write_text
+from fairveil.jobs.provenance import provenance
+from fairveil.jobs.release_folder import write_report
+from fairveil.jobs.tuning_log import TuningLog
+from fairveil.pipeline.checks import check_plan
+from fairveil.pipeline.source import Source, open_source
+from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.progress import listening, step
+from fairveil.report import Report
+from fairveil.results import TuneRecord
+from fairveil.search.candidates import candidates
+from fairveil.search.plans import Bench, frontier, winner
+from fairveil.search.records import PlanTrial
+from fairveil.table.reading import TableLike
+from fairveil.table.writing import write_table
+
+PLAN = "plan.toml"
+FILES = (PLAN, "trials.csv", "report.html", "report.json", FRONTIER)
+BUDGET = 24
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tuning:
+    """`plan` is the best one. There is no data here: two releases of a table can be intersected."""
+
+    plan: Plan
+    frontier: list[Plan]
+    trials: pd.DataFrame
+    report: Report
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+
+def tune(
+    table: TableLike,
+    plan: PlanLike,
+    *,
+    out: PathLike | None = None,
+    budget: int = BUDGET,
+    fairness: Sequence[str] | None = None,
+    seed: int | None = None,
+    force: bool = False,
+) -> Tuning:
+    """Try up to `budget` plans. With `out`, write the result there, and resume an interrupted run.
+
+    `fairness` names the methods to try. Raises GuaranteeError, with the nearest miss in its
+    report, where no plan meets the limits.
+    """
+    plan = as_plan(plan)
+    check_limit_names(plan)
+    if not (plan.target and plan.protected):
+        raise InputError("tune needs a [target] and a [protected] section in the plan.")
+    if budget < 1:
+        raise InputError("The budget should be 1 trial or more.")
+    if out is not None:
+        check_free(out, FILES, force)
+    source = open_source(table, plan)
+    check_plan(source.plan.changed(fairness=None))
+    # Said outright, so that Mitiband aims at the same threshold as the other methods.
+    source = source.under(source.plan.changed(model={"threshold": plan.model.threshold}))
+    log = TuningLog(out, source, seed)
+    bench = Bench(People.of(source, log.seed), log.seed)
+    if not all(map(len, bench.people.rows)):
+        raise InputError("The table has too few rows to hold some out, so no plan can be judged.")
+    every = candidates(source.plan, fairness)
+    trials = []
+    with step("Trying plans", min(budget, len(every))) as advance:
+        for sections in every[:budget]:
+            done = (trial for trial in log.trials if (trial.privacy, trial.fairness) == sections)
+            if (trial := next(done, None)) is None:
+                with listening(None):
+                    log.add(trial := bench.run(*sections).trial)
+            trials.append(trial)
+            advance()
+    record = _conclude(source, bench, trials, len(every), log.resumed)
+    plans = [_plan_of(source, trials[index]) for index in record.frontier]
+    best = source.plan if record.best is None else _plan_of(source, trials[record.best])
+    found = Tuning(best, plans, _table(record), Report(record))
+    if out is not None:
+        _write(found, Path(out), force)
+    log.close()
+    if not record.passed:
+        raise GuaranteeError(record.checks, found.report)
+    return found
+
+
+def _plan_of(source: Source, trial: PlanTrial) -> Plan:
+    return source.plan.changed(privacy=trial.privacy, fairness=trial.fairness)
+
+
+def _conclude(
+    source: Source, bench: Bench, trials: list[PlanTrial], possible: int, resumed: int
+) -> TuneRecord:
+    """Only the winner meets the test people, and only once."""
+    plan, test = source.plan, bench.people.test
+    axes = {
+        "privacy": "prosecutor_mean" if plan.columns.quasi else "balanced_error",
+        "fairness": next((name for name in plan.limits if name in CONTRASTS), "disparate_impact"),
+        "utility": "balanced_accuracy" if plan.model.threshold == "balanced" else "accuracy",
+    }
+    best, on_test = winner(trials, axes), None
+    if best is None:
+        checks = [Check("the plans", "one that runs", str(trials[0].not_run), False)]
+    elif trials[best].violation:
+        checks = _checks(plan, trials[best], "at best on validation rows, before the margin")
+    else:
+        with step("Testing the best plan"), listening(None):
+            final = bench.run(trials[best].privacy, trials[best].fairness, against=test)
+        assert final.recipient is not None
+        assert test.outcomes is not None
+        decisions = final.recipient.scores(test) >= final.threshold
+        on_test = measure(test.outcomes, decisions, test.groups, seed=bench.seed)
+        checks = _checks(plan, final.trial, "on test rows")
+    return TuneRecord(
+        passed=all(check.passed for check in checks),
+        checks=checks,
+        plan=plan.to_dict(),
+        rows=len(source.table),
+        axes=axes,
+        trials=trials,
+        possible=possible,
+        resumed=resumed,
+        best=best,
+        frontier=frontier(trials, axes),
+        on_test=on_test,
+        provenance=provenance(source, bench.seed),
+    )
+
+
+def _checks(plan: Plan, trial: PlanTrial, where: str) -> list[Check]:
+    return [
+        Check(
+            name,
+            f"{lowest:g} to {highest:g}",
+            "no value" if trial.metrics[name] is None else f"{trial.metrics[name]:.4g} {where}",
+            name not in trial.missed,
+        )
+        for name, (lowest, highest) in plan.limits.items()
+    ]
+
+
+def _table(record: TuneRecord) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "trial": index + 1,
+            "privacy": trial.privacy["method"],
+            "k": trial.privacy.get("k"),
+            "fairness": trial.fairness["method"],
+            "strength": trial.fairness.get("strength"),
+            "within_limits": trial.not_run is None and not trial.violation,
+            "on_frontier": index in record.frontier,
+            "best": record.passed and index == record.best,
+            "missed": " ".join(trial.missed),
+            "not_run": trial.not_run,
+        }
+        | trial.metrics
+        for index, trial in enumerate(record.trials)
+    )
+
+
+def folder_for(out: Path, passed: bool) -> Path:
+    """A failed search goes beside a good one, never over it."""
+    good = (out / PLAN).exists()
+    return out if passed or not good else out.resolve().with_name(f"{out.resolve().name}.failed")
+
+
+def _write(found: Tuning, out: Path, force: bool) -> None:
+    record = found.report.record
+    home = folder_for(out, record.passed)
+    with staged(home, FILES, force) as folder:
+        if record.passed:
+            write_text(folder / PLAN, found.plan.to_toml())
+        write_table(found.trials, folder / "trials.csv")
+        write_report(found.report, folder)
+        (folder / FRONTIER).mkdir()
+        write_text(folder / FRONTIER / ".fairveil", "")
+        for index, plan in zip(record.frontier, found.frontier, strict=True):
+            missed = ", ".join(record.trials[index].missed)
+            warning = f"# This plan missed its limits on {missed}.\n" if missed else ""
+            write_text(folder / FRONTIER / f"trial-{index + 1}.toml", warning + plan.to_toml())

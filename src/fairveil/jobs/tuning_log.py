@@ -1,0 +1,58 @@
+"""The trials that `tune` has finished, kept on disk so that an interrupted run can go on."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from fairveil import __version__
+from fairveil.errors import InputError
+from fairveil.jobs.output import PathLike
+from fairveil.jobs.provenance import choose_seed
+from fairveil.pipeline.source import Source
+from fairveil.search.records import PlanTrial
+
+
+class TuningLog:
+    """A hidden file beside `out`. Its first line says which table, plan and seed it is of."""
+
+    def __init__(self, out: PathLike | None, source: Source, seed: int | None) -> None:
+        hierarchies = [hierarchy.paths for hierarchy in source.hierarchies.values()]
+        about = [__version__, source.digest, source.plan.to_dict(), hierarchies]
+        self.about = hashlib.sha256(json.dumps(about).encode()).hexdigest()
+        self.path = None if out is None else _beside(Path(out).resolve())
+        self.trials: list[PlanTrial] = []
+        lines = []
+        if self.path:
+            # The last line may have been cut short by the interrupt.
+            with contextlib.suppress(OSError, ValueError), self.path.open(encoding="utf-8") as file:
+                for line in file:
+                    lines.append(json.loads(line))
+        if lines and lines[0]["about"] == self.about and seed in (None, lines[0]["seed"]):
+            seed, self.trials = lines[0]["seed"], [PlanTrial(**line) for line in lines[1:]]
+        self.seed, self.resumed = choose_seed(seed), len(self.trials)
+
+    def add(self, trial: PlanTrial) -> None:
+        self.trials.append(trial)
+        if self.path is None:
+            return
+        lines = [{"about": self.about, "seed": self.seed}, *map(asdict, self.trials)]
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            handle = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+            with open(handle, "w", encoding="utf-8") as file:
+                file.write("".join(json.dumps(line) + "\n" for line in lines))
+        except OSError as error:
+            raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
+
+    def close(self) -> None:
+        if self.path:
+            self.path.unlink(missing_ok=True)
+
+
+def _beside(out: Path) -> Path:
+    return out.with_name(f".{out.name}.tuning")

@@ -1,0 +1,130 @@
+"""Mitiband as a scikit-learn search estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fairveil.errors import GuaranteeError, InputError
+from fairveil.fairness.judge import MARGIN, Judge
+from fairveil.models import classifiers
+from fairveil.models.splits import split
+from fairveil.search.engine import Options, Search, Threshold
+from fairveil.search.trainers import Data
+from fairveil.table.encoding import CellEncoder
+from fairveil.table.groups import ProtectedLike, as_rules, each_column, intersect
+
+
+class Mitiband(ClassifierMixin, BaseEstimator):
+    """Search for the group-by-outcome weights under which a classifier best meets `limits`.
+
+    `X` is a DataFrame, exact or released, that holds the protected columns. `y` has two classes,
+    of which the greater is the favorable one. If no setting qualifies, `fit` raises
+    GuaranteeError with the nearest miss, and `trials_` is still set.
+
+    Parameters
+    ----------
+    protected : as for `Reweighing`.
+    estimator : a plan's name for one, or any classifier that takes sample weights.
+    limits : a metric's `[lowest, highest]`, to hold on validation rows with a margin.
+    strategy : `hyperband`; or `grid` or `random`, with as many trials, each at the full budget.
+    accuracy, fairness, alpha : a setting scores alpha · accuracy + (1 − alpha) · fairness. `alpha`
+        may be `auto`. By default it is 1 where fairness is limited, and 0.5 where it is not.
+    threshold : a number; `search`, the best for each setting; `reweighed`, fixed by balanced
+        accuracy after plain reweighing; or `last`, 0.5 until the weights are chosen.
+    box : `wide`, or `thesis`, where each weight lies between 1 and reweighing's.
+    resource : what Hyperband rations: `rows`, or a parameter such as `n_estimators`.
+    rungs : the budget. 5 makes 206 trials, and 4 makes 69.
+    parameters : for a parameter of the classifier, the values to search among.
+    margin : in standard errors.
+
+    Attributes
+    ----------
+    weights_, threshold_, best_params_, best_estimator_ : the choice. The last takes `encoder_`'s
+        output.
+    trials_ : a DataFrame of every trial.
+    """
+
+    def __init__(
+        self,
+        protected: ProtectedLike,
+        estimator: Any = "logistic",
+        *,
+        limits: Mapping[str, Sequence[float]] | None = None,
+        strategy: Literal["hyperband", "grid", "random"] = "hyperband",
+        accuracy: str = "accuracy",
+        fairness: str | None = None,
+        alpha: float | Literal["auto"] | None = None,
+        threshold: Threshold = "search",
+        box: Literal["wide", "thesis"] = "wide",
+        resource: str | None = None,
+        rungs: int | None = None,
+        parameters: Mapping[str, Sequence[Any]] | None = None,
+        margin: float = MARGIN,
+        random_state: int | None = None,
+    ) -> None:
+        self.protected = protected
+        self.estimator = estimator
+        self.limits = limits
+        self.strategy = strategy
+        self.accuracy = accuracy
+        self.fairness = fairness
+        self.alpha = alpha
+        self.threshold = threshold
+        self.box = box
+        self.resource = resource
+        self.rungs = rungs
+        self.parameters = parameters
+        self.margin = margin
+        self.random_state = random_state
+
+    def fit(
+        self, X: pd.DataFrame, y: Any, validation: tuple[pd.DataFrame, Any] | None = None
+    ) -> Self:
+        """Without `validation` rows and their labels, 30% of `X` are held out."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+        seed = int(np.random.default_rng(self.random_state).integers(2**32))
+        rules = as_rules(self.protected)
+        self.classes_, outcomes = np.unique(y, return_inverse=True)
+        if len(self.classes_) != 2 or not rules:
+            raise InputError("Mitiband needs a protected column, and a y with two classes.")
+        if validation is None:
+            training, *others = split(intersect(each_column(X, rules)).codes * 2 + outcomes, seed)
+            held = np.concatenate(others)
+            validation = X.iloc[held], self.classes_[outcomes[held]]
+            X, outcomes = X.iloc[training], outcomes[training]
+        self.encoder_ = CellEncoder().fit(X)
+        groups = intersect(each_column(X, rules))
+        data = Data(self._encoded(X), groups.codes * 2 + outcomes, self._encoded(validation[0]))
+        favorable = (np.asarray(validation[1]) == self.classes_[1]).astype(np.int8)
+        judge = Judge(favorable, each_column(validation[0], rules), self.limits or {}, self.margin)
+        search = Search(data, groups.keys, judge, options, seed)
+        self.trials_ = pd.DataFrame(vars(trial) | trial.metrics for trial in search.record.trials)
+        self.trials_ = self.trials_.drop(columns="metrics")
+        if not all(check.passed for check in search.record.checks):
+            raise GuaranteeError(search.record.checks)
+        best = search.record.trials[search.record.best]
+        self.weights_ = pd.DataFrame(best.weights, index=self.classes_).T
+        self.threshold_, self.best_params_ = best.threshold, best.parameters
+        self.best_estimator_ = search.plain.fitted(search.best)
+        return self
+
+    def _encoded(self, X: pd.DataFrame) -> NDArray[np.float64]:
+        return self.encoder_.transform(X).to_numpy()
+
+    def predict_proba(self, X: pd.DataFrame) -> NDArray[np.float64]:
+        check_is_fitted(self, "best_estimator_")
+        scores = classifiers.scores(self.best_estimator_, self._encoded(X))
+        return np.column_stack([1 - scores, scores])
+
+    def predict(self, X: pd.DataFrame) -> NDArray[Any]:
+        chosen = self.predict_proba(X)[:, 1] >= self.threshold_
+        return self.classes_[chosen.astype(np.intp)]

@@ -1,0 +1,55 @@
+"""What the searches return. Trials are judged on validation rows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fairveil.errors import Check
+
+
+@dataclass(frozen=True)
+class WeightTrial:
+    """One setting at one budget. `weights` gives each group's unfavorable and favorable weight.
+
+    `resource` is its share of the full budget. `violation` is how far it lies outside the limits
+    and their margins: 0 means that it qualifies.
+    """
+
+    bracket: int
+    resource: float
+    weights: dict[str, list[float]]
+    parameters: dict[str, Any]
+    threshold: float
+    metrics: dict[str, float | None]
+    violation: float
+
+
+@dataclass(frozen=True)
+class WeightSearch:
+    """`best` indexes `trials`; where nothing qualified it is the nearest miss, and `checks` fail.
+
+    Trials 0 and 1 are no weights and plain reweighing. `accuracy` and `fairness` name the metrics
+    that the score mixes, by `alpha`.
+    """
+
+    strategy: str
+    accuracy: str
+    fairness: str
+    alpha: float
+    limits: dict[str, list[float]]
+    trials: list[WeightTrial]
+    best: int
+    checks: list[Check]
+
+
+@dataclass(frozen=True)
+class PlanTrial:
+    """One plan: its `[privacy]` and `[fairness]` sections, and what came of them."""
+
+    privacy: dict[str, Any]
+    fairness: dict[str, Any]
+    metrics: dict[str, float | None] = field(default_factory=dict)
+    violation: float = 0.0
+    missed: list[str] = field(default_factory=list)
+    not_run: str | None = None

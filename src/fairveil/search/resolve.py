@@ -1,0 +1,121 @@
+"""Turns a plan that names Mitiband into one with fixed weights, by searching on a trial's people."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fairveil.errors import Check, GuaranteeError, InputError
+from fairveil.evaluation.recipient import Recipient, Unmeasurable
+from fairveil.evaluation.records import Trial
+from fairveil.evaluation.trial import People
+from fairveil.fairness.formulas import CONTRASTS, unfairness
+from fairveil.fairness.judge import JUDGED, Judge, no_worse_than
+from fairveil.pipeline.line import Protected, in_notation, protect
+from fairveil.pipeline.registry import build
+from fairveil.pipeline.source import Source
+from fairveil.plan import Plan
+from fairveil.progress import listening
+from fairveil.search.engine import Options, Search
+from fairveil.search.records import WeightSearch
+from fairveil.search.trainers import Data
+from fairveil.table.encoding import CellEncoder
+from fairveil.table.groups import NO_OUTCOME, each_column, intersect
+
+
+def needs_search(plan: Plan) -> bool:
+    section = plan.fairness
+    return section is not None and section.method == "mitiband" and "weights" not in section.options
+
+
+def resolve(source: Source, people: People, seed: int) -> tuple[Plan, WeightSearch]:
+    try:
+        if not all(map(len, people.rows)):
+            raise Unmeasurable("there are too few rows to hold some out")
+        with listening(None):
+            release = protect(people.training.under(source.plan.changed(fairness=None)), seed)
+        return search_weights(people.training.under(source.plan), release, people.validation, seed)
+    except Unmeasurable as reason:
+        raise GuaranteeError(
+            [Check("the search", "rows to search on", str(reason), False)]
+        ) from None
+
+
+def search_weights(
+    training: Source, release: Protected, validation: Source, seed: int
+) -> tuple[Plan, WeightSearch]:
+    """The test people play no part. A recipient is given weights and no threshold, so the weights
+    are made for a fixed one: the plan's number, or 0.5."""
+    plan, method = training.plan, build("fairness", training, seed)
+    if method.threshold is not None:
+        raise InputError("[fairness] threshold goes with weights. Set it under [model] instead.")
+    assert training.outcomes is not None
+    assert validation.outcomes is not None
+    outcomes = training.outcomes[release.source_rows]
+    table, outcomes = release.table[outcomes != NO_OUTCOME], outcomes[outcomes != NO_OUTCOME]
+    if len(np.unique(outcomes)) < 2:
+        raise Unmeasurable("the training rows have one outcome only")
+    features = [name for name in training.features if name in table]
+    encoder = CellEncoder(types=training.types, labels=training.labels).fit(table[features])
+    groups = intersect(each_column(table, plan.protected, training.labels))
+    held = encoder.transform(in_notation(validation.table[features], ())).to_numpy()
+    data = Data(encoder.transform(table).to_numpy(), groups.codes * 2 + outcomes, held)
+
+    balanced = "threshold" in plan.model.model_fields_set and plan.model.threshold == "balanced"
+    threshold = 0.5 if plan.model.threshold == "balanced" else plan.model.threshold
+    limits = {name: bounds for name, bounds in plan.limits.items() if name in JUDGED}
+    fairness = method.fairness or next((n for n in limits if n in CONTRASTS), "disparate_impact")
+    if method.no_worse:
+        lowest, highest = no_worse_than(
+            fairness, _before(training, validation, fairness, seed, threshold)
+        )
+        asked = limits.get(fairness, [-np.inf, np.inf])
+        limits[fairness] = [max(lowest, asked[0]), min(highest, asked[1])]
+    options = Options(
+        estimator=plan.model.estimator,
+        strategy=method.strategy,
+        accuracy=method.accuracy or ("balanced_accuracy" if balanced else "accuracy"),
+        fairness=fairness,
+        alpha=method.alpha,
+        threshold=threshold,
+        box=method.box,
+        rungs=method.rungs,
+        strength=method.strength,
+        # Weighing the outcomes equally moves the balanced threshold to 0.5.
+        shift=float(np.log(1 / outcomes.mean() - 1)) if balanced else 0.0,
+    )
+    judge = Judge(validation.outcomes, validation.groups, limits)
+    record = Search(data, groups.keys, judge, options, seed).record
+    weights = record.trials[record.best].weights
+    section = plan.to_dict()["fairness"] | {"weights": weights, "threshold": threshold}
+    return plan.changed(fairness=section, model={"threshold": threshold}), record
+
+
+def _before(
+    training: Source, validation: Source, metric: str, seed: int, threshold: float
+) -> float | None:
+    untouched = training.under(training.plan.changed(privacy=None, fairness=None))
+    recipient = Recipient(untouched, protect(untouched, seed), training.plan.model.estimator, seed)
+    assert validation.outcomes is not None
+    judge = Judge(validation.outcomes, validation.groups, {})
+    return judge(recipient.scores(validation), np.array([threshold])).values(0)[metric]
+
+
+def search_checks(plan: Plan, search: WeightSearch, trial: Trial | None) -> list[Check]:
+    """The search's own checks, and "no worse than before" again on the test people."""
+    if not (plan.fairness and plan.fairness.options.get("no_worse")):
+        return search.checks
+    name, stages = search.fairness, trial.stages if trial else []
+    values = [stage.measured.metrics[name].value for stage in (*stages[:1], *stages[-1:])]
+    before, after = values or (None, None)
+    asked = "no worse than before de-identification"
+    if before is None or after is None:
+        return [*search.checks, Check(name, asked, "no value", False)]
+    passed = bool(unfairness(name, after) <= unfairness(name, before))
+    return [*search.checks, Check(name, asked, f"{after:.4g}, and {before:.4g} before", passed)]
+
+
+def settled(training: Source, unmitigated: Protected, validation: Source, seed: int) -> Plan:
+    """The plan with fixed weights, searched for if it needs them."""
+    if not needs_search(training.plan):
+        return training.plan
+    return search_weights(training, unmitigated, validation, seed)[0]
