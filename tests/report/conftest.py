@@ -4,5 +4,5 @@ import pytest
 @pytest.fixture
 def undrawn(monkeypatch):
     """Pages without their charts, for tests that read only the words."""
-    for chart in ("bars", "intervals", "lines"):
+    for chart in ("bars", "intervals", "lines", "scatter"):
         monkeypatch.setattr(f"fairveil.report.charts.{chart}", lambda *_, **__: "")

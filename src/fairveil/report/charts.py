@@ -17,10 +17,12 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
 from rich.cells import cell_len, set_cell_size
 
 from fairveil.estimates import Estimate
 from fairveil.report.formats import Style, point, printable
+from fairveil.report.searches import Points, metric
 from fairveil.report.sweep import Series
 
 INK, QUIET, RULE = "#1d2b36", "#566571", "#d9dfe3"
@@ -127,10 +129,7 @@ def lines(
     low, high = np.nanmin(values - spreads), np.nanmax(values + spreads)
     if band:
         low, high = min(low, 1), max(high, 1)
-    # The axis spans enough that a trifling change looks trifling.
-    slack = max(0, _LEAST_SPAN - (high - low)) / 2
-    floor = -np.inf if low < 0 else 0
-    marks = MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(max(low - slack, floor), high + slack)
+    marks = _marks(low, high)
     left, below, tall, above = 40, 32, 118, 10 + 13 * math.ceil(len(series) / 2)
     small: dict[str, Any] = {"color": QUIET, "size": _FONT - 1.5}
     every = math.ceil(len(steps) / 7) if len(steps) <= 30 else round(len(steps) / 5)
@@ -141,8 +140,7 @@ def lines(
             axes.axhspan(*np.clip(band, marks[0], marks[-1]), color=BAND, lw=0, clip_on=False)
         for mark in marks:
             axes.axhline(mark, color=RULE, linewidth=0.6, clip_on=False)
-            text = style(round(float(mark), 9)).replace(".0%", "%")
-            _write(axes, text, (ends[0], mark), (-4, 0), ha="right", **small)
+            _write(axes, _tick(style, mark), (ends[0], mark), (-4, 0), ha="right", **small)
         for place in range(0, len(steps), every):
             _write(axes, steps[place], (place, marks[0]), (0, -9), ha="center", **small)
         _write(axes, across, (0.5, 0), (0, -23), xycoords="axes fraction", ha="center", **small)
@@ -173,6 +171,90 @@ def lines(
             for one in series
         )
         return _svg(axes, f"{title}, by {across}. {'; '.join(told)}.")
+
+
+_LOOKS: dict[str, dict[str, Any]] = {
+    "faint": {"marker": "o", "ms": 3.5, "mew": 0, "color": EARLIER},
+    "plain": {"marker": "o", "ms": 4.5, "mew": 0, "color": ACCENT},
+    "square": {"marker": "s", "ms": 7, "mew": 1.4, "mfc": "none", "color": INK},
+    "diamond": {"marker": "D", "ms": 6.5, "mew": 1.4, "mfc": "none", "color": PALETTE[2]},
+    "chosen": {"marker": "*", "ms": 12, "mew": 0.5, "mec": "white", "color": PALETTE[1]},
+}
+
+
+def scatter(
+    title: str,
+    across: str,
+    up: str,
+    points: Sequence[Points],
+    limits: Mapping[str, Sequence[float]],
+) -> Markup:
+    """Trials by two metrics, shaded where the limits on both hold. The last points lie on top."""
+    placed = [
+        (one, found)
+        for one in points
+        if (found := [(t, m[across], m[up]) for t, m in one.trials if _has(m, across, up)])
+    ]
+    if not placed:
+        return Markup('<p class="quiet">No trial has both figures.</p>')
+    values = np.array([place for _, found in placed for _, *place in found], dtype=float).T
+    bounds = [limits.get(name, (-np.inf, np.inf)) for name in (across, up)]
+    # Each axis reaches the nearer end of its limit, so that a miss shows how far it is.
+    xs, ys = (
+        _marks(min(seen.min(), highest), max(seen.max(), lowest))
+        for seen, (lowest, highest) in zip(values, bounds, strict=True)
+    )
+    below, tall, above = 32, 150, 12 + 13 * math.ceil(len(placed) / 3)
+    small: dict[str, Any] = {"color": QUIET, "size": _FONT - 1.5}
+    x_is, y_is = metric(across), metric(up)
+    with _frame(40, 16, above, tall, below) as axes:
+        axes.set(xlim=xs[[0, -1]], ylim=ys[[0, -1]])
+        if across in limits or up in limits:
+            wide, high = np.clip(bounds[0], *xs[[0, -1]]), np.clip(bounds[1], *ys[[0, -1]])
+            axes.fill(wide[[0, 1, 1, 0]], high[[0, 0, 1, 1]], color=BAND, lw=0, clip_on=False)
+        for x in xs:
+            axes.axvline(x, color=RULE, linewidth=0.6, clip_on=False)
+            _write(axes, _tick(x_is.style, x), (x, ys[0]), (0, -9), ha="center", **small)
+        for y in ys:
+            axes.axhline(y, color=RULE, linewidth=0.6, clip_on=False)
+            _write(axes, _tick(y_is.style, y), (xs[0], y), (-4, 0), ha="right", **small)
+        _write(axes, x_is.title, (0.5, 0), (0, -23), xycoords="axes fraction", ha="center", **small)
+        key = axes.figure.dpi_scale_trans
+        for number, (one, found) in enumerate(placed):
+            look = _LOOKS[one.look] | {"linestyle": "none", "clip_on": False}
+            axes.plot(*np.array([place for _, *place in found]).T, **look)
+            at = (7 + 95 * (number % 3)) / 72, (below + tall + above - 7 - 13 * (number // 3)) / 72
+            axes.plot(*at, transform=key, **look)
+            _write(axes, one.name, at, (8, 0), xycoords=key, **small)
+        numbered: list[Any] = []
+        for label, *place in [trial for _, found in placed[::-1] for trial in found if trial[0]]:
+            spot = axes.transLimits.transform(np.array(place))
+            if all(np.abs(spot - other).max() > 0.055 for other in numbered):
+                numbered.append(spot)
+                _write(axes, label, tuple(place), (4, 6), **small)
+        told = (
+            f"{one.name}: {y_is.style(found[0][2])} at {x_is.style(found[0][1])}"
+            if len(found) == 1
+            else f"{one.name}: {len(found)} trials"
+            for one, found in placed
+        )
+        return _svg(axes, f"{title}. {'; '.join(told)}.")
+
+
+def _has(metrics: Mapping[str, float | None], *names: str) -> bool:
+    return bool(np.isfinite(np.array([metrics.get(name) for name in names], dtype=float)).all())
+
+
+def _marks(low: float, high: float) -> NDArray[np.float64]:
+    # The axis spans enough that a trifling change looks trifling.
+    slack = max(0, _LEAST_SPAN - (high - low)) / 2
+    floor = -np.inf if low < 0 else 0
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10])
+    return np.array(locator.tick_values(max(low - slack, floor), high + slack))
+
+
+def _tick(style: Style, mark: float) -> str:
+    return style(round(float(mark), 9)).replace(".0%", "%")
 
 
 @contextmanager

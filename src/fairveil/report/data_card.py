@@ -163,12 +163,27 @@ def _fairness(public: PublicRecord) -> Iterator[str]:
     method, weight = method_of(public.fairness), _having(public, "weight")
     groups = f"the groups of {_names(public.protected)}" if public.protected else "groups"
     yield "## Weights" if weight else "## Fairness"
-    if weight:
+    if weight and method == "mitiband":
+        yield (
+            f"The column {_code(weight[0])} holds a weight for each outcome in each of {groups}. "
+            "A search chose them for the accuracy and fairness of a model trained with them "
+            "(Mitiband, after Chester, 2021). They need not even out the outcomes in the table "
+            "itself, and may lean further the other way."
+        )
+        if (threshold := public.fairness.get("threshold")) is not None:
+            yield (
+                f"**Decide at the threshold {spell(threshold)}**: predict the favorable outcome "
+                "where your model gives it at least this probability. The weights were made for "
+                "that threshold. At another, or with another kind of model, the gap between "
+                "groups can return or reverse."
+            )
+    elif weight:
         yield (
             f"The column {_code(weight[0])} evens out the rate of the favorable outcome among "
             f"{groups} (reweighing, after Kamiran and Calders, 2012). A row whose group has its "
             "outcome less often than the whole table does counts for more than 1."
         )
+    if weight:
         yield _bullets(
             [
                 "Pass it as the sample weight when you train. Without it, the bias is back.",
@@ -200,6 +215,9 @@ def _sample(public: PublicRecord) -> str:
     if not target or len(public.columns) == 1 + len(weight):
         return f"import fairveil\n\n{load}\nfeatures = {encoder}.fit_transform(table)"
     weights = f", classify__sample_weight=table[{weight[0]!r}]" if weight else ""
+    decide = "model.predict(features)"
+    if (threshold := public.fairness.get("threshold")) is not None:
+        decide = f"model.predict_proba(features)[:, 1] >= {float(threshold)!r}"
     return dedent(f"""\
         import fairveil
         from sklearn.linear_model import LogisticRegression
@@ -217,7 +235,7 @@ def _sample(public: PublicRecord) -> str:
             ('classify', LogisticRegression(max_iter=1000)),
         ])
         model.fit(features, favorable{weights})
-        predictions = model.predict(features)""")
+        predictions = {decide}""")
 
 
 def _favorable(public: PublicRecord) -> str:

@@ -13,6 +13,7 @@ from fairveil.report import (
     charts,
     formats,
     metrics_verdict,
+    searches,
     strength,
     sweep,
     sweep_verdict,
@@ -39,7 +40,9 @@ def _environment() -> Environment:
     environment.globals.update(
         metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
     )
-    environment.globals.update(attack_findings=attack_findings, strength=strength)
+    environment.globals.update(
+        attack_findings=attack_findings, strength=strength, searches=searches
+    )
     environment.filters.update(
         whole=formats.count,
         counted=formats.counted,
@@ -47,6 +50,7 @@ def _environment() -> Environment:
         precise=formats.precise,
         decimal=formats.decimal,
         listed=formats.listed,
+        metric_title=lambda name: searches.metric(name).title,
     )
     environment.tests.update(file=sweep.is_file)
     return environment

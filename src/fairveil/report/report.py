@@ -16,7 +16,7 @@ from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
 from fairveil.report import summaries
 from fairveil.report.terminal import Summary
-from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord
+from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord, TuneRecord
 
 FORMAT = 1
 
@@ -32,6 +32,7 @@ _FORMS: dict[type, _Form] = {
     AssessRecord: _Form("assess", "assess.html", summaries.assess),
     AttackRecord: _Form("attack", "attack.html", summaries.attack),
     MetricsRecord: _Form("metrics", "metrics.html", summaries.metrics),
+    TuneRecord: _Form("tune", "tune.html", summaries.tune),
     Verification: _Form("verify", "verify.html", summaries.verify),
     Inspection: _Form("inspect", "inspect.html", summaries.inspect),
 }

@@ -8,11 +8,18 @@ from fairveil.attacks.records import Attacks
 from fairveil.errors import Check
 from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
-from fairveil.report import attack_findings, metrics_verdict, sweep, sweep_verdict, verdict
+from fairveil.report import (
+    attack_findings,
+    metrics_verdict,
+    searches,
+    sweep,
+    sweep_verdict,
+    verdict,
+)
 from fairveil.report.formats import count, counted, interval, listed, percent, point, precise
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import METRICS, SWEPT
-from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord
+from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord, TuneRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
@@ -78,6 +85,29 @@ def assess(record: AssessRecord) -> Summary:
         *entry("Test", [sweep_verdict.STAR] if len(record.seeds) > 1 else []),
         *entry("Found", said.findings),
         *entry("Note", record.notes),
+    )
+
+
+def tune(record: TuneRecord) -> Summary:
+    said = searches.of_tuning(record)
+    on_test = record.on_test.metrics if record.on_test else {}
+    tested = [
+        f"{searches.metric(name).title} {point(found, style)}"
+        + (f" (95% interval {span})" if (span := interval(found, style)) else "")
+        for name in record.axes.values()
+        if (found := on_test.get(name))
+        for style in [searches.metric(name).style]
+    ]
+    numbers = [str(index + 1) for index in record.frontier]
+    return Summary(
+        *_verdict(said, record.checks),
+        *entry("Plan", said.findings),
+        *entry("Why", searches.reasons(record)),
+        *entry("On test", tested),
+        *entry(
+            "Frontier", [f"Trial{'s' * (len(numbers) > 1)} {listed(numbers)}"] if numbers else []
+        ),
+        *entry("Note", searches.notes(record)),
     )
 
 

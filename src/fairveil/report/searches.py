@@ -1,0 +1,165 @@
+"""What `tune` and Mitiband found, in words and as points to draw. Trial n is at index n - 1."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from fairveil.report.formats import counted, listed, percent, precise
+from fairveil.report.terms import SWEPT, Metric
+from fairveil.report.verdict import Verdict, method_of
+from fairveil.results import TuneRecord
+from fairveil.search.records import PlanTrial, WeightSearch, WeightTrial
+
+NO_DATA = (
+    "No data was written, because two releases of one table can be intersected. Choose one plan, "
+    "and release it once."
+)
+_RISK = Metric("Average risk", "The mean chance of being picked out.", percent)
+
+
+class Points(NamedTuple):
+    """Trials drawn alike. Each has a label, which may be empty, and its metrics."""
+
+    name: str
+    look: Literal["faint", "plain", "square", "diamond", "chosen"]
+    trials: list[tuple[str, Mapping[str, float | None]]]
+
+
+def metric(name: str) -> Metric:
+    known = SWEPT | {"prosecutor_mean": _RISK}
+    return known.get(name, Metric(name.replace("_", " ").capitalize(), "", precise))
+
+
+def figure(trial: PlanTrial | WeightTrial, name: str) -> str:
+    return metric(name).style(trial.metrics.get(name))
+
+
+def describe(section: Mapping[str, Any]) -> str:
+    settings = [
+        f"{key} = {section[key]:g}" for key in ("k", "l", "t", "strength") if key in section
+    ]
+    return method_of(dict(section)) + (f" ({', '.join(settings)})" if settings else "")
+
+
+def is_within(trial: PlanTrial) -> bool:
+    return trial.not_run is None and not trial.violation
+
+
+def standing(trial: PlanTrial) -> str:
+    if trial.not_run is not None:
+        return f"not run: {trial.not_run}"
+    return f"missed {listed(trial.missed)}" if trial.missed else "within the limits"
+
+
+def _named(record: TuneRecord, index: int) -> str:
+    trial = record.trials[index]
+    privacy, fairness = describe(trial.privacy), describe(trial.fairness)
+    return f"{index + 1}, with privacy {privacy} and fairness {fairness}"
+
+
+def of_tuning(record: TuneRecord) -> Verdict:
+    cautions = []
+    if (untried := record.possible - len(record.trials)) > 0:
+        cautions.append(
+            f"The budget left {untried:,} of {record.possible:,} plans untried, and one of them "
+            f"may be better. A budget of {record.possible} tries them all."
+        )
+    if record.best is None:
+        return Verdict("failed", "No plan could be run", [], cautions)
+    named = _named(record, record.best)
+    if not is_within(record.trials[record.best]):
+        findings = [f"The nearest miss is trial {named}."]
+        return Verdict("failed", "No plan met the limits", findings, cautions)
+    findings = [f"The best is trial {named}."]
+    if not record.passed:
+        return Verdict("failed", "The best plan missed a limit on test people", findings, cautions)
+    if not record.checks:
+        cautions.append("The plan sets no limit, so the most useful plan won, however unfair.")
+    title = "Found a plan within the limits" if record.checks else "Found the most useful plan"
+    return Verdict("caution" if cautions else "passed", title, findings, cautions)
+
+
+def reasons(record: TuneRecord) -> Iterator[str]:
+    """Why the best trial won, or how near it came."""
+    if record.best is None:
+        return
+    best, utility = record.trials[record.best], record.axes["utility"]
+    ran = {index: trial for index, trial in enumerate(record.trials) if trial.not_run is None}
+    tried = counted(len(record.trials), "plan")
+    if not is_within(best):
+        yield (
+            f"Of {tried} tried, none met every limit on the validation people. A limit on a "
+            "model’s metric must hold there by a margin for sampling error, so a figure just "
+            "inside it can still miss."
+        )
+        misses = [f"{name} ({figure(best, name)})" for name in best.missed]
+        yield f"Trial {record.best + 1} came nearest, and missed on {listed(misses)}."
+        return
+
+    def useful(index: int) -> float:
+        value = ran[index].metrics.get(utility)
+        return -math.inf if value is None else value
+
+    within = [index for index, trial in ran.items() if is_within(trial)]
+    number, title, value = record.best + 1, metric(utility).title.lower(), figure(best, utility)
+    met = "met every limit on the validation people" if record.checks else "could be run"
+    if len(within) == 1:
+        yield f"Of {tried} tried, only trial {number} {met}. Its {title} is {value}."
+    else:
+        yield f"Of {tried} tried, {len(within):,} {met}."
+        yield f"Among those, trial {number} has the best {title}: {value}."
+    if others := [index for index in within if index != record.best]:
+        second = max(others, key=useful)
+        if useful(second) == useful(record.best):
+            yield f"Trial {second + 1} ties. A tie goes to the more private, then the fairer."
+        else:
+            yield f"Next is trial {_named(record, second)}, at {figure(ran[second], utility)}."
+    if useful(top := max(ran, key=useful)) > useful(record.best):
+        yield (
+            f"Trial {_named(record, top)}, reaches {figure(ran[top], utility)}, but it "
+            f"{standing(ran[top])}."
+        )
+    if not record.passed:
+        yield (
+            "It then missed on the test people. No other plan was tested, as choosing among test "
+            "results would spoil the test."
+        )
+
+
+def notes(record: TuneRecord) -> Iterator[str]:
+    if record.resumed:
+        yield f"The run was resumed, and reused {counted(record.resumed, 'finished trial')}."
+    if unrun := sum(trial.not_run is not None for trial in record.trials):
+        yield f"{counted(unrun, 'plan')} could not be run; the table of trials says why."
+    yield NO_DATA
+
+
+def plan_points(record: TuneRecord) -> list[Points]:
+    def of(indices: Sequence[int], numbered: bool = True) -> list[Any]:
+        return [(str(index + 1) * numbered, record.trials[index].metrics) for index in indices]
+
+    rest = [index for index in range(len(record.trials)) if index != record.best]
+    won = record.best is not None and is_within(record.trials[record.best])
+    return [
+        Points("Other plans", "faint", of([i for i in rest if i not in record.frontier], False)),
+        Points("Frontier", "plain", of([i for i in rest if i in record.frontier])),
+        Points(_choice(won), "chosen", of([] if record.best is None else [record.best])),
+    ]
+
+
+def weight_points(search: WeightSearch) -> list[Points]:
+    none, reweighed, *rest = search.trials
+    best = search.trials[search.best]
+    return [
+        Points("Partly trained", "faint", [("", t.metrics) for t in rest if t.resource < 1]),
+        Points("Fully trained", "plain", [("", t.metrics) for t in rest if t.resource == 1]),
+        Points("No weights", "square", [("", none.metrics)]),
+        Points("Plain reweighing", "diamond", [("", reweighed.metrics)]),
+        Points(_choice(not best.violation), "chosen", [("", best.metrics)]),
+    ]
+
+
+def _choice(qualified: bool) -> str:
+    return "The choice" if qualified else "Nearest miss"
