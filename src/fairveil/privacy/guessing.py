@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import datetime as dt
+
 import pandas as pd
 
+from fairveil.privacy import identifier_kinds as kinds
 from fairveil.privacy import name_clues as words
 from fairveil.privacy.inspection import ColumnGuess, ColumnType, Role
 from fairveil.privacy.name_clues import NameClues
@@ -13,11 +16,23 @@ _MOST_CODES = 50
 _RARE = f"values that fewer than {RARE_BELOW} rows share"
 
 
-def guess(name: str, column: pd.Series, *, doubtful: bool = False) -> ColumnGuess:
-    """The likely role of a typed column; `doubtful` says that it may have been misread."""
+def guess(
+    name: str, column: pd.Series, *, doubtful: bool = False, year: int | None = None
+) -> ColumnGuess:
+    """The likely role of a typed column; `doubtful` says that it may have been misread.
+
+    Ages are reckoned from birth years in `year`, by default this one.
+    """
     named, values = NameClues(name), ValueClues(column)
-    topic = named.topic(words.KNOWABLE) or values.knowable() or named.topic(words.PRIVATE)
-    role, reason = _role(named, values, topic)
+    topic, direct = _topic(named, values), kinds.direct_kind(named, values)
+    role, reason = _role(named, values, topic, direct[1] if direct else None)
+    kind = direct[0] if direct else _kind(named, values, role, year or dt.date.today().year)
+    is_key = named.keys_a_person() or kind in words.ONE_TO_A_PERSON
+    person = role == "identifier" and is_key and values.distinct > 1 and values.repeats
+    if kind and values.distinct and kind not in reason:
+        reason += f" Under Safe Harbor, it looks like {kind}."
+    if person:
+        reason += " Its values repeat, so some people seem to have several rows."
     if doubtful:
         role, reason = "withhold", f"How to read it is in doubt. {reason}"
     is_code = named.mentions(f"{words.LABELS} {words.CODES} fips icd")
@@ -32,7 +47,25 @@ def guess(name: str, column: pd.Series, *, doubtful: bool = False) -> ColumnGues
         reason=reason,
         categorical=is_code and values.whole_numbers and role != "identifier",
         placeholders=values.placeholders,
+        looks_like=kind if values.distinct else None,
+        person=person and not doubtful,
     )
+
+
+def _topic(named: NameClues, values: ValueClues) -> str | None:
+    private = named.topic(words.PRIVATE)
+    by_values = None if private and values.only_initials else values.knowable()
+    return named.knowable() or by_values or private
+
+
+def _kind(named: NameClues, values: ValueClues, role: Role, year: int) -> str | None:
+    if values.free_text or named.mentions(words.FREE_TEXT):
+        return kinds.FREE_TEXT
+    if kind := kinds.indirect_kind(named, values, year):
+        return kind
+    if role == "identifier" and named.mentions("name"):
+        return "names"
+    return kinds.OTHER if role == "identifier" or _type(values) == "text" else None
 
 
 def _type(values: ValueClues) -> ColumnType:
@@ -41,10 +74,12 @@ def _type(values: ValueClues) -> ColumnType:
     return values.kind
 
 
-def _role(named: NameClues, values: ValueClues, topic: str | None) -> tuple[Role, str]:
+def _role(
+    named: NameClues, values: ValueClues, topic: str | None, direct: str | None
+) -> tuple[Role, str]:
     if values.distinct == 0:
         return "withhold", "It is empty."
-    if reason := _identifies(named, values, topic):
+    if reason := direct or _identifies(named, values, topic):
         return "identifier", reason
     if values.free_text or named.mentions(words.FREE_TEXT):
         return "withhold", "It looks like free text, which can say anything about a person."
@@ -55,7 +90,7 @@ def _role(named: NameClues, values: ValueClues, topic: str | None) -> tuple[Role
     if topic in words.KNOWABLE:
         if _type(values) == "text" and topic != "a postal code":
             return "withhold", f"It suggests {topic}, but as text that differs on nearly every row."
-        clue = "Its name suggests" if named.topic(words.KNOWABLE) else "Its values suggest"
+        clue = "Its name suggests" if named.knowable() else "Its values suggest"
         return "quasi", f"{clue} {topic}, which an outsider could know."
     if values.nearly_unique and (values.kind == "category" or values.whole_numbers) and not topic:
         return "identifier", "Nearly every row has a value of its own."
@@ -80,16 +115,9 @@ def _role(named: NameClues, values: ValueClues, topic: str | None) -> tuple[Role
 
 
 def _identifies(named: NameClues, values: ValueClues, topic: str | None) -> str | None:
-    if found := values.identifying():
-        return f"It holds what look like {found}."
-    if found := named.topic(words.IDENTIFYING):
-        return f"Its name suggests {found}."
     # `state_name` and `visit_type_id` label something that many people share.
     is_code = named.mentions(words.CODES) or values.distinct <= _MOST_CODES
     shared = values.coarse and (topic is not None or is_code)
     if not named.labels_a_person() and (shared or not named.is_label()):
         return None
-    reason = "Its name suggests a name or a reference number."
-    if values.distinct < values.present:
-        reason += " Some values repeat: k counts rows, so check that each person has only one."
-    return reason
+    return "Its name suggests a name or a reference number."

@@ -25,6 +25,10 @@ class ColumnGuess:
     """It holds numbers that look like codes."""
     placeholders: tuple[str, ...]
     """Well-known spellings of "missing" that occur in it. `missing` does not count them."""
+    looks_like: str | None = None
+    """Its kind, if it looks like an identifier that Safe Harbor removes, or like free text."""
+    person: bool = False
+    """It seems to identify a person, and some people have several rows."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from fairveil.privacy.identifier_kinds import CLAUSES, DATES, OLD_AGES
 from fairveil.privacy.inspection import ColumnGuess, Role
 
 K = 10
@@ -33,14 +34,23 @@ def starter_plan(
     blocks = [
         header,
         tomli_w.dumps({"input": settings}).split("\n")[:-1] if settings else [],
-        ["[columns]"],
+        ["[columns]", *_person(columns)],
         *(_role_list(columns, role) for role in _LISTS),
         _reading(columns),
         _withheld(columns, doubts),
         _privacy(columns, rows),
+        _safe_harbor(columns),
         _fairness(columns),
     ]
     return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
+
+
+def _person(columns: Sequence[ColumnGuess]) -> Iterator[str]:
+    if keys := [c for c in columns if c.person]:
+        # Of several, the fullest, and then the one that counts the fewest people.
+        key = min(keys, key=lambda c: (c.missing, c.distinct))
+        yield "# Rows that share this value are one person's, so k counts people and not rows."
+        yield f"person = {_quoted(key.name)}"
 
 
 def _role_list(columns: Sequence[ColumnGuess], role: Role) -> list[str]:
@@ -78,9 +88,34 @@ def _privacy(columns: Sequence[ColumnGuess], rows: int) -> Iterator[str]:
         yield f"# The table has fewer than {K} rows, too few for this k."
     yield "[privacy]"
     yield 'method = "mondrian"'
-    yield f"k = {K}  # at least this many rows share each combination of quasi-identifiers"
+    counted = "people" if any(c.person for c in columns) else "rows"
+    yield f"k = {K}  # at least this many {counted} share each combination of quasi-identifiers"
     if "sensitive" in roles:
         yield "# l = 2  # and they have at least this many values of each sensitive column"
+
+
+def _safe_harbor(columns: Sequence[ColumnGuess]) -> Iterator[str]:
+    found = [c for c in columns if c.looks_like and c.role not in ("identifier", "withhold")]
+    if not found:
+        return
+    treated = {
+        key: [c.name for c in found if c.looks_like == kind and _treatable(c)]
+        for kind, key in CLAUSES.items()
+    }
+    yield "# For the ZIP, date and age clauses of HIPAA's Safe Harbor method, uncomment these."
+    yield "# [safe_harbor]"
+    yield from (f"# {key} = {_array(names)}" for key, names in treated.items() if names)
+    for column in found:
+        if not any(column.name in names for names in treated.values()):
+            name, kind = _quoted(column.name), column.looks_like
+            yield f"# # {name} looks like {kind}: withhold it, or check it and list it in allow."
+
+
+def _treatable(column: ColumnGuess) -> bool:
+    """Ages must be numbers, and a month or a weekday has no year to keep."""
+    if column.looks_like == OLD_AGES:
+        return column.type == "number"
+    return column.looks_like != DATES or column.type == "date"
 
 
 def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
