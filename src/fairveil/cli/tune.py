@@ -21,10 +21,8 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Search methods and settings for the most useful plan that meets your limits."""
-    from fairveil.jobs.output import check_spared
-    from fairveil.jobs.tune import FILES, PLAN, folder_for
+    from fairveil.jobs.tune import PLAN, folder_for
 
-    check_spared(table, out, FILES)
     methods = split_list("--fairness", fairness, lambda name: name.strip().lower())
     try:
         with progress_bars():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from fairveil.errors import Check, GuaranteeError, InputError
-from fairveil.evaluation.limits import check_limit_names
+from fairveil.estimates import Estimate
+from fairveil.evaluation.limits import check_limit_names, check_limits
 from fairveil.evaluation.trial import People
 from fairveil.fairness.formulas import CONTRASTS
+from fairveil.fairness.judge import JUDGED
 from fairveil.fairness.metrics import measure
-from fairveil.jobs.output import FRONTIER, PathLike, check_free, staged, write_text
+from fairveil.jobs.output import FRONTIER, PathLike, check_free, check_spared, staged, write_text
 from fairveil.jobs.provenance import provenance
 from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.tuning_log import TuningLog
@@ -72,6 +75,8 @@ def tune(
     if budget < 1:
         raise InputError("The budget should be 1 trial or more.")
     if out is not None:
+        if isinstance(table, str | os.PathLike):
+            check_spared(table, out, FILES)
         check_free(out, FILES, force)
     source = open_source(table, plan)
     check_plan(source.plan.changed(fairness=None))
@@ -82,16 +87,18 @@ def tune(
     if not all(map(len, bench.people.rows)):
         raise InputError("The table has too few rows to hold some out, so no plan can be judged.")
     every = candidates(source.plan, fairness)
-    trials = []
+    trials, resumed = [], 0
     with step("Trying plans", min(budget, len(every))) as advance:
         for sections in every[:budget]:
             done = (trial for trial in log.trials if (trial.privacy, trial.fairness) == sections)
             if (trial := next(done, None)) is None:
                 with listening(None):
                     log.add(trial := bench.run(*sections).trial)
+            else:
+                resumed += 1
             trials.append(trial)
             advance()
-    record = _conclude(source, bench, trials, len(every), log.resumed)
+    record = _conclude(source, bench, trials, len(every), resumed)
     plans = [_plan_of(source, trials[index]) for index in record.frontier]
     best = source.plan if record.best is None else _plan_of(source, trials[record.best])
     found = Tuning(best, plans, _table(record), Report(record))
@@ -121,7 +128,7 @@ def _conclude(
     if best is None:
         checks = [Check("the plans", "one that runs", str(trials[0].not_run), False)]
     elif trials[best].violation:
-        checks = _checks(plan, trials[best], "at best on validation rows, before the margin")
+        checks = _checks(plan, trials[best], validating=True)
     else:
         with step("Testing the best plan"), listening(None):
             final = bench.run(trials[best].privacy, trials[best].fairness, against=test)
@@ -129,7 +136,7 @@ def _conclude(
         assert test.outcomes is not None
         decisions = final.recipient.scores(test) >= final.threshold
         on_test = measure(test.outcomes, decisions, test.groups, seed=bench.seed)
-        checks = _checks(plan, final.trial, "on test rows")
+        checks = _checks(plan, final.trial, validating=False)
     return TuneRecord(
         passed=all(check.passed for check in checks),
         checks=checks,
@@ -146,15 +153,18 @@ def _conclude(
     )
 
 
-def _checks(plan: Plan, trial: PlanTrial, where: str) -> list[Check]:
+def _checks(plan: Plan, trial: PlanTrial, validating: bool) -> list[Check]:
+    values = {name: Estimate(trial.metrics[name], reason="it is undefined") for name in plan.limits}
+    margin = ", with a margin for sampling error" if validating else ""
+    where = " on validation rows" if validating else " on test rows"
     return [
         Check(
-            name,
-            f"{lowest:g} to {highest:g}",
-            "no value" if trial.metrics[name] is None else f"{trial.metrics[name]:.4g} {where}",
-            name not in trial.missed,
+            check.name,
+            check.asked + margin * (check.name in JUDGED),
+            check.found + where * (check.name in JUDGED),
+            check.name not in trial.missed,
         )
-        for name, (lowest, highest) in plan.limits.items()
+        for check in check_limits(plan.limits, values, {})
     ]
 
 
@@ -194,6 +204,7 @@ def _write(found: Tuning, out: Path, force: bool) -> None:
         (folder / FRONTIER).mkdir()
         write_text(folder / FRONTIER / ".fairveil", "")
         for index, plan in zip(record.frontier, found.frontier, strict=True):
-            missed = ", ".join(record.trials[index].missed)
+            failed = [check.name for check in record.checks if not check.passed]
+            missed = ", ".join(failed if index == record.best else record.trials[index].missed)
             warning = f"# This plan missed its limits on {missed}.\n" if missed else ""
             write_text(folder / FRONTIER / f"trial-{index + 1}.toml", warning + plan.to_toml())

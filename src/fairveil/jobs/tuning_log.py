@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-import os
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
 from fairveil import __version__
 from fairveil.errors import InputError
-from fairveil.jobs.output import PathLike
+from fairveil.jobs.output import PathLike, write_text
 from fairveil.jobs.provenance import choose_seed
 from fairveil.pipeline.source import Source
 from fairveil.search.records import PlanTrial
@@ -28,24 +28,25 @@ class TuningLog:
         self.trials: list[PlanTrial] = []
         lines = []
         if self.path:
-            # The last line may have been cut short by the interrupt.
             with contextlib.suppress(OSError, ValueError), self.path.open(encoding="utf-8") as file:
                 for line in file:
                     lines.append(json.loads(line))
         if lines and lines[0]["about"] == self.about and seed in (None, lines[0]["seed"]):
             seed, self.trials = lines[0]["seed"], [PlanTrial(**line) for line in lines[1:]]
-        self.seed, self.resumed = choose_seed(seed), len(self.trials)
+        self.seed = choose_seed(seed)
 
     def add(self, trial: PlanTrial) -> None:
         self.trials.append(trial)
         if self.path is None:
             return
         lines = [{"about": self.about, "seed": self.seed}, *map(asdict, self.trials)]
+        # Replaced whole, so that an interrupt while writing costs no earlier trial.
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            handle = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-            with open(handle, "w", encoding="utf-8") as file:
-                file.write("".join(json.dumps(line) + "\n" for line in lines))
+            with tempfile.TemporaryDirectory(prefix=".fairveil-", dir=self.path.parent) as folder:
+                (fresh := Path(folder, "log")).touch(0o600)
+                write_text(fresh, "".join(json.dumps(line) + "\n" for line in lines))
+                fresh.replace(self.path)
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror}.") from None
 

@@ -21,14 +21,14 @@ from numpy.typing import NDArray
 from rich.cells import cell_len, set_cell_size
 
 from fairveil.estimates import Estimate
-from fairveil.report.formats import Style, point, printable
+from fairveil.report.formats import Style, point, printable, ratio
 from fairveil.report.searches import Points, metric
 from fairveil.report.sweep import Series
 
 INK, QUIET, RULE = "#1d2b36", "#566571", "#d9dfe3"
 EARLIER, ACCENT, BAND = "#a9b4bd", "#1b6b85", "#e3f1e8"
 PALETTE = (ACCENT, "#c4620a", "#7a4fa3", "#4d7c2a", "#b5365f", QUIET)
-_LEAST_SPAN = 0.04
+_LEAST_SPAN, _HIGHEST_RATIO = 0.04, 2
 
 # Lengths are in points.
 _WIDTH, _FONT, _LETTER, _FIGURE_ROOM = 290, 9.5, 5.6, 46
@@ -190,7 +190,7 @@ def scatter(
     limits: Mapping[str, Sequence[float]],
 ) -> Markup:
     """Trials by two metrics, shaded where the limits on both hold. The last points lie on top."""
-    placed = [
+    placed: list[tuple[Points, list[Any]]] = [
         (one, found)
         for one in points
         if (found := [(t, m[across], m[up]) for t, m in one.trials if _has(m, across, up)])
@@ -198,6 +198,13 @@ def scatter(
     if not placed:
         return Markup('<p class="quiet">No trial has both figures.</p>')
     values = np.array([place for _, found in placed for _, *place in found], dtype=float).T
+    x_is, y_is = metric(across), metric(up)
+    # A few wild ratios would flatten the rest, so they are drawn on the top edge.
+    if y_is.style is ratio:
+        marked = [found[0][2] or 0 for _, found in placed if len(found) == 1]
+        top, values[1] = values[1].max(), values[1].clip(max=max([_HIGHEST_RATIO, *marked]))
+    else:
+        top = -np.inf
     bounds = [limits.get(name, (-np.inf, np.inf)) for name in (across, up)]
     # Each axis reaches the nearer end of its limit, so that a miss shows how far it is.
     xs, ys = (
@@ -206,7 +213,6 @@ def scatter(
     )
     below, tall, above = 32, 150, 12 + 13 * math.ceil(len(placed) / 3)
     small: dict[str, Any] = {"color": QUIET, "size": _FONT - 1.5}
-    x_is, y_is = metric(across), metric(up)
     with _frame(40, 16, above, tall, below) as axes:
         axes.set(xlim=xs[[0, -1]], ylim=ys[[0, -1]])
         if across in limits or up in limits:
@@ -217,12 +223,14 @@ def scatter(
             _write(axes, _tick(x_is.style, x), (x, ys[0]), (0, -9), ha="center", **small)
         for y in ys:
             axes.axhline(y, color=RULE, linewidth=0.6, clip_on=False)
-            _write(axes, _tick(y_is.style, y), (xs[0], y), (-4, 0), ha="right", **small)
+            beyond = "≥ " if y == ys[-1] < top else ""
+            _write(axes, beyond + _tick(y_is.style, y), (xs[0], y), (-4, 0), ha="right", **small)
         _write(axes, x_is.title, (0.5, 0), (0, -23), xycoords="axes fraction", ha="center", **small)
         key = axes.figure.dpi_scale_trans
         for number, (one, found) in enumerate(placed):
-            look = _LOOKS[one.look] | {"linestyle": "none", "clip_on": False}
-            axes.plot(*np.array([place for _, *place in found]).T, **look)
+            look: dict[str, Any] = _LOOKS[one.look] | {"linestyle": "none", "clip_on": False}
+            x, y = np.array([place for _, *place in found], dtype=float).T
+            axes.plot(x, np.minimum(y, ys[-1]), **look)
             at = (7 + 95 * (number % 3)) / 72, (below + tall + above - 7 - 13 * (number // 3)) / 72
             axes.plot(*at, transform=key, **look)
             _write(axes, one.name, at, (8, 0), xycoords=key, **small)

@@ -41,7 +41,8 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
         "sensitive": [column.name for column in public.columns if column.role == "sensitive"],
         "not_true_of_individuals": [c.name for c in public.columns if c.treatment in UNTRUE],
         "privacy": public.privacy,
-        "fairness": public.fairness,
+        # Searched weights can name a group that no released row has. The column holds the rest.
+        "fairness": {key: value for key, value in public.fairness.items() if key != "weights"},
         "target": public.target,
         "protected": public.protected,
     }

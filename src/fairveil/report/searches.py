@@ -37,9 +37,7 @@ def figure(trial: PlanTrial | WeightTrial, name: str) -> str:
 
 
 def describe(section: Mapping[str, Any]) -> str:
-    settings = [
-        f"{key} = {section[key]:g}" for key in ("k", "l", "t", "strength") if key in section
-    ]
+    settings = [f"{key}={section[key]:g}" for key in ("k", "l", "t", "strength") if key in section]
     return method_of(dict(section)) + (f" ({', '.join(settings)})" if settings else "")
 
 
@@ -47,10 +45,15 @@ def is_within(trial: PlanTrial) -> bool:
     return trial.not_run is None and not trial.violation
 
 
-def standing(trial: PlanTrial) -> str:
+def standing(record: TuneRecord, trial: PlanTrial) -> str:
     if trial.not_run is not None:
         return f"not run: {trial.not_run}"
-    return f"missed {listed(trial.missed)}" if trial.missed else "within the limits"
+    misses = []
+    for name in trial.missed:
+        (lowest, highest), value = record.plan["limits"][name], trial.metrics.get(name)
+        inside = value is not None and lowest <= value <= highest
+        misses.append(f"the {'margin' if inside else 'limit'} on {metric(name).title.lower()}")
+    return f"missed {listed(misses)}" if misses else "within the limits"
 
 
 def _named(record: TuneRecord, index: int) -> str:
@@ -94,8 +97,8 @@ def reasons(record: TuneRecord) -> Iterator[str]:
             "model’s metric must hold there by a margin for sampling error, so a figure just "
             "inside it can still miss."
         )
-        misses = [f"{name} ({figure(best, name)})" for name in best.missed]
-        yield f"Trial {record.best + 1} came nearest, and missed on {listed(misses)}."
+        figures = listed([figure(best, name) for name in best.missed])
+        yield f"Trial {record.best + 1} came nearest. It {standing(record, best)}, at {figures}."
         return
 
     def useful(index: int) -> float:
@@ -119,7 +122,7 @@ def reasons(record: TuneRecord) -> Iterator[str]:
     if useful(top := max(ran, key=useful)) > useful(record.best):
         yield (
             f"Trial {_named(record, top)}, reaches {figure(ran[top], utility)}, but it "
-            f"{standing(ran[top])}."
+            f"{standing(record, ran[top])}."
         )
     if not record.passed:
         yield (

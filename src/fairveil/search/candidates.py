@@ -8,7 +8,7 @@ from typing import Any
 
 from fairveil.errors import InputError
 from fairveil.pipeline.checks import check_plan
-from fairveil.pipeline.registry import METHODS, method_class, options_of
+from fairveil.pipeline.registry import METHODS, check_options, method_class, options_of
 from fairveil.pipeline.sanitizing import is_latent, sanitizer_class
 from fairveil.plan import Plan
 
@@ -21,20 +21,30 @@ _STRENGTHS = (1.0, 0.6, 0.8, 0.3)
 
 def candidates(plan: Plan, methods: Sequence[str] | None) -> list[tuple[Section, Section]]:
     """The likeliest first, so that a small budget still tries every method once."""
+    check_options("fairness", plan)
     ranked = []
     for (far, privacy), (further, fairness) in itertools.product(
         _privacy_sections(plan), _fairness_sections(plan, methods)
     ):
         tried = plan.changed(privacy=privacy, fairness=fairness)
+        asked = fairness is not NONE and fairness["method"] in (methods or ()) and not far
         try:
             check_plan(tried)
         except InputError:
             # Such as weights where the protected column is withheld.
-            if methods and fairness["method"] in methods and not far:
+            if asked:
                 raise
             continue
         if is_latent(tried) == is_latent(plan):
             ranked.append((far + further, privacy, fairness))
+        elif asked:
+            raise InputError(
+                f"{fairness['method']!r} would release other columns than the plan does, and tune "
+                "never changes those. Name it under [fairness] in the plan instead."
+            )
+    if not ranked:
+        check_plan(plan)
+        raise InputError("No method named releases the plan's columns. Name the plan's own too.")
     return [(privacy, fairness) for _, privacy, fairness in sorted(ranked, key=lambda one: one[0])]
 
 
@@ -60,7 +70,7 @@ def _privacy_sections(plan: Plan) -> list[tuple[int, Section]]:
 def _fairness_sections(plan: Plan, methods: Sequence[str] | None) -> list[tuple[int, Section]]:
     own: Section = plan.to_dict().get("fairness", NONE)
     found = [(0, NONE)]
-    for name in METHODS["fairness"] if methods is None else methods:
+    for name in METHODS["fairness"] if methods is None else dict.fromkeys(methods):
         if name == "none":
             continue
         section = own if name == own["method"] else {"method": name}
@@ -74,5 +84,6 @@ def _fairness_sections(plan: Plan, methods: Sequence[str] | None) -> list[tuple[
         if "weights" in options_of(method) or "strength" not in options_of(method):
             found.append((0, section))
         else:
-            found += [(step, section | {"strength": s}) for step, s in enumerate(_STRENGTHS)]
+            strengths = dict.fromkeys([section.get("strength", 1.0), *_STRENGTHS])
+            found += [(step, section | {"strength": s}) for step, s in enumerate(strengths)]
     return found

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fairveil.attacks.suite import run_attacks
-from fairveil.errors import GuaranteeError
+from fairveil.errors import GuaranteeError, InputError
 from fairveil.estimates import Estimate
 from fairveil.evaluation.audit import ATTACK_METRICS, attack_metrics, attack_parts, exposure_of
 from fairveil.evaluation.limits import check_limits, table_metrics
@@ -34,8 +34,6 @@ from fairveil.search.resolve import settled
 @dataclass(frozen=True)
 class Outcome:
     trial: PlanTrial
-    training: Source | None = None
-    release: Protected | None = None
     recipient: Recipient | None = None
     threshold: float = 0.5
 
@@ -58,6 +56,12 @@ class Bench:
             recipient = Recipient(training, release, plan.model.estimator, self.seed)
         except (GuaranteeError, Unmeasurable) as reason:
             return Outcome(PlanTrial(privacy, fairness, not_run=str(reason)))
+        except InputError as reason:
+            # A method that refuses this table must not end the search. The user's own may.
+            own = self.people.training.plan.to_dict()
+            if privacy == own.get("privacy", NONE) and fairness in (NONE, own.get("fairness")):
+                raise
+            return Outcome(PlanTrial(privacy, fairness, not_run=str(reason)))
         threshold = threshold_for(validation.under(training.plan), recipient.scores(validation))
         judged, margin = (validation, MARGIN) if against is None else (against, 0)
         assert judged.outcomes is not None
@@ -76,7 +80,7 @@ class Bench:
         values = verdict.values(0) | {name: found.value for name, found in metrics.items()}
         missed = [name for name, amount in excess.items() if amount]
         trial = PlanTrial(privacy, fairness, values, sum(excess.values()), missed)
-        return Outcome(trial, training, release, recipient, threshold)
+        return Outcome(trial, recipient, threshold)
 
     def _deidentified(self, training: Source) -> Protected:
         keys = training.plan.to_dict()
