@@ -163,3 +163,100 @@ def test_no_name_or_case_number_of_compas_is_released(real_data):
     plan = plan_of(inspect(real_data / "compas-scores-two-years.csv").plan)
     assert {"id", "name", "first", "last", "c_case_number"} <= set(plan.columns.identifiers)
     assert {"dob", "sex", "race"} <= set(plan.columns.quasi)
+
+
+@pytest.mark.parametrize(
+    ("kind", "names"),
+    [
+        ("names", "name last patientName surname"),
+        ("street addresses", "home_address"),
+        ("places smaller than a state", "city county_name censusTract"),
+        ("ZIP codes", "zip5 postal_code"),
+        ("dates", "discharge_date visit_month"),
+        ("dates of birth", "dob"),
+        ("phone numbers", "phone"),
+        ("fax numbers", "fax_phone"),
+        ("e-mail addresses", "email_address"),
+        ("Social Security numbers", "ssn"),
+        ("medical record numbers", "MRN medical_record_no"),
+        ("health plan numbers", "policy_number beneficiaryID"),
+        ("account numbers", "account_no iban"),
+        ("certificate or license numbers", "drivers_license"),
+        ("vehicle identifiers", "license_plate VIN"),
+        ("device identifiers", "pump_serial mac_address"),
+        ("web addresses", "url"),
+        ("IP addresses", "ip_address"),
+        ("biometric identifiers", "fingerprint"),
+        ("photographs", "face_photo"),
+        ("unique numbers or codes", "patient_nbr uuid"),
+        ("free text", "doctor_notes"),
+        (None, "state diagnosis time_in_hospital visits_per_month stay_days visit_type_id"),
+    ],
+)
+def test_kinds_of_identifier_from_names(kind, names):
+    for column in inspect(pd.DataFrame(dict.fromkeys(names.split(), FEW))).columns:
+        assert column.looks_like == kind, column.name
+        assert kind is None or kind in column.reason
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kind"),
+    [
+        ("x", ["12 Elm Street"], "street addresses"),
+        ("x", ["02139-1234"], "ZIP codes"),
+        ("x", ["none", "3/4/21"], "dates"),
+        ("x", ["2021-03"], "dates"),
+        ("x", ["4 March 2021"], "dates"),
+        ("x", ["www.example.org"], "web addresses"),
+        ("x", ["192.0.2.1"], "IP addresses"),
+        ("x", ["2001:db8::1"], "IP addresses"),
+        ("x", ["00:00:5e:00:53:01"], "device identifiers"),
+        ("x", ["1AAAA11A11A123456"], "vehicle identifiers"),
+        ("x", ["scan1.JPG"], "photographs"),
+        ("x", ["250.83", "V57", "1.2.3", "10-20"], None),
+        ("age", [30, 90], "ages over 89"),
+        ("age", [30, 89], None),
+        ("age", ["[80-90)", "[90-100)"], None),
+        ("age", ["90-94", "95-99"], "ages over 89"),
+        ("birth_year", [1936, 1980], "dates of birth"),
+        ("birth_year", [1937, 1980, 1990], None),
+        ("birth_weight", [2500, 3100, 3400], None),
+        ("admit_date", [20210101, 20210102, 20210103], "dates"),
+        ("admitted", [2019, 2020, 2021], None),
+    ],
+)
+def test_kinds_of_identifier_from_values(name, values, kind):
+    assert guess(name, pd.Series(values * 20), year=2026).looks_like == kind
+
+
+def test_a_repeating_identifier_becomes_the_person():
+    twice = np.arange(N) // 2
+    table = pd.DataFrame({"visit_id": range(N), "doctor_id": twice, "patient_nbr": twice})
+    assert plan_of(inspect(table).plan).columns.person == "patient_nbr"
+    table = table.assign(
+        patient_nbr=range(N), patient_name=FEW, mrn=["?", "?", *"ab"] + [None] * 56
+    )
+    assert plan_of(inspect(table).plan).columns.person is None
+
+
+def test_the_safe_harbor_example_makes_a_plan_once_uncommented():
+    days = pd.date_range("2020-01-01", periods=N)
+    table = pd.DataFrame(
+        {"zip": ["02139", "60601"] * 30, "dob": days, "seen": days, "age": [40, 95] * 30}
+    )
+    head, rest = inspect(table.assign(city=FEW)).plan.split("# [safe_harbor]")
+    example = re.sub(r"(?m)^# ", "", rest.split("\n\n")[0])
+    found = plan_of(f"{head}[safe_harbor]{example}").safe_harbor
+    assert found.zip + found.birth_dates + found.dates + found.ages == list(table)
+    assert '"city" looks like places smaller than a state' in example
+    assert "safe_harbor" not in inspect(pd.DataFrame({"sex": FEW, "x": FEW})).plan
+
+
+def test_an_amount_is_no_place_and_initials_yield_to_a_name():
+    for name in ("time_in_hospital", "clinic_visits", "distance_to_city", "num_hospitals"):
+        assert column_of(name, [1, 2] * 30).role != "quasi", name
+    for name in ("hospital", "visit_city", "years_of_education"):
+        assert column_of(name, [1, 2] * 30).role == "quasi", name
+    degree = column_of("c_charge_degree", ["F", "M"] * 30)
+    assert (degree.role, degree.protected) == ("sensitive", False)
+    assert column_of("offense_by", ["Female", "Male"] * 30).protected
