@@ -4,16 +4,45 @@ from __future__ import annotations
 
 from typing import Any
 
+from fairveil.report.methods import harbor_clauses, method_of, synthetic_settings
 from fairveil.report.report import FORMAT, plain
 from fairveil.report.terms import UNTRUE
-from fairveil.report.verdict import method_of
 from fairveil.results import PublicColumn, PublicRecord
 from fairveil.table.reading.formulas import guarded
 from fairveil.table.reading.text import strings
 
 
 def datapackage(public: PublicRecord) -> dict[str, Any]:
-    parquet = public.file.endswith(".parquet")
+    apart = [c for c in public.columns if c.role == "sensitive" and public.sensitive_file]
+    together = [column for column in public.columns if column not in apart]
+    resources = [_resource("data", public.file, public.sha256, together, public)]
+    if public.sensitive_file:
+        second = [*(column for column in public.columns if column.role == "class"), *apart]
+        resources.append(
+            _resource("sensitive", public.sensitive_file, public.sensitive_sha256, second, public)
+        )
+    guarantee = {
+        "format": FORMAT,
+        "version": public.version,
+        "rows": public.rows,
+        "counted": public.counted,
+        "quasi": [column.name for column in public.columns if column.role == "quasi"],
+        "sensitive": [column.name for column in public.columns if column.role == "sensitive"],
+        "not_true_of_individuals": [c.name for c in public.columns if c.treatment in UNTRUE],
+        "privacy": public.privacy
+        | ({} if method_of(public.privacy) != "synthetic" else synthetic_settings(public.privacy)),
+        # Searched weights can name a group that no released row has. The column holds the rest.
+        "fairness": {key: value for key, value in public.fairness.items() if key != "weights"},
+        "target": public.target,
+        "protected": public.protected,
+    }
+    return plain({"name": "release", "resources": resources, "fairveil": guarantee})
+
+
+def _resource(
+    name: str, file: str, digest: str | None, columns: list[PublicColumn], public: PublicRecord
+) -> dict[str, Any]:
+    parquet = file.endswith(".parquet")
     layout: dict[str, Any] = {"format": "parquet", "mediatype": "application/vnd.apache.parquet"}
     if not parquet:
         layout = {
@@ -22,35 +51,22 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
             "encoding": "utf-8",
             "dialect": {"csv": {"delimiter": ","}},
         }
-    resource = {
-        "name": "data",
+    return {
+        "name": name,
         "type": "table",
-        "path": public.file,
+        "path": file,
         **layout,
-        "hash": f"sha256:{public.sha256}",
+        "hash": f"sha256:{digest}",
         "schema": {
-            "fields": [_field(column, parquet, public) for column in public.columns],
+            "fields": [_field(column, parquet, public) for column in columns],
             "missingValues": [""],
         },
     }
-    guarantee = {
-        "format": FORMAT,
-        "version": public.version,
-        "rows": public.rows,
-        "quasi": [column.name for column in public.columns if column.role == "quasi"],
-        "sensitive": [column.name for column in public.columns if column.role == "sensitive"],
-        "not_true_of_individuals": [c.name for c in public.columns if c.treatment in UNTRUE],
-        "privacy": public.privacy,
-        # Searched weights can name a group that no released row has. The column holds the rest.
-        "fairness": {key: value for key, value in public.fairness.items() if key != "weights"},
-        "target": public.target,
-        "protected": public.protected,
-    }
-    return plain({"name": "release", "resources": [resource], "fairveil": guarantee})
 
 
 def _field(column: PublicColumn, parquet: bool, public: PublicRecord) -> dict[str, Any]:
-    exact = column.role != "quasi" or method_of(public.privacy) == "none"
+    ranged = column.role == "quasi" and method_of(public.privacy) in ("mondrian", "bands")
+    exact = not (ranged or harbor_clauses(public.safe_harbor, [column.name]))
     typed = {"type": "string"}
     if exact and column.type == "number":
         typed = {"type": "number"}

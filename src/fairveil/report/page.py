@@ -12,6 +12,7 @@ from fairveil.report import (
     attack_findings,
     charts,
     formats,
+    methods,
     metrics_verdict,
     searches,
     strength,
@@ -41,7 +42,7 @@ def _environment() -> Environment:
         metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
     )
     environment.globals.update(
-        attack_findings=attack_findings, strength=strength, searches=searches
+        attack_findings=attack_findings, strength=strength, searches=searches, methods=methods
     )
     environment.filters.update(
         whole=formats.count,

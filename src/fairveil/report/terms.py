@@ -103,7 +103,7 @@ ESTIMATORS = {
 }
 
 # The treatments after which a cell says nothing sure about its person.
-UNTRUE = ("sanitized", "sanitized and generalized", "latent")
+UNTRUE = ("sanitized", "sanitized and generalized", "latent", "averaged", "synthetic")
 
 ROLES = {
     "quasi": "quasi-identifier",
@@ -113,6 +113,8 @@ ROLES = {
     "identifier": "identifier",
     "unlisted": "not in the plan",
     "weight": "weight",
+    "person": "person",
+    "class": "class number",
 }
 
 
