@@ -106,10 +106,7 @@ class Anatomy(Deidentifier):
     def _people(self, table: pd.DataFrame) -> Indexes:
         if self.person is None:
             return np.arange(len(table))
-        people = pd.factorize(column_of(table, self.person))[0]
-        if (people < 0).any():
-            raise InputError(f"{self.person!r} is missing on some rows. Say whose each row is.")
-        return people
+        return pd.factorize(column_of(table, self.person), use_na_sentinel=False)[0]
 
     def _generator(self, table: pd.DataFrame) -> np.random.Generator:
         if self.random_state is None:
@@ -220,15 +217,15 @@ def _gather(held: Indexes, l: int, codes: int) -> Indexes:
     complete, left = np.flatnonzero(sizes >= l), np.flatnonzero(sizes[classes] < l)
     classes[left] = _NONE
     turn = 0
-    for person in left:
-        holder[held[person]] = person
+    for late in left:
+        holder[held[late]] = late
         probes = len(complete) if len(left) < l else 1 + _MAX_PROBES // len(left)
         for _ in range(min(probes, len(complete))):
             turn = (turn + 1) % len(complete)
-            first = complete[turn]
-            if _admits(first, person, held, following, holder):
-                following[person], following[first] = following[first], person
-                classes[person] = first
+            first = int(complete[turn])
+            if _admits(first, int(late), held, following, holder):
+                following[late], following[first] = following[first], late
+                classes[late] = first
                 break
     return classes
 

@@ -1,0 +1,154 @@
+"""Full-domain generalization with suppression (Samarati, 2001; Sweeney, 2002)."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from fairveil.errors import InputError
+from fairveil.plan.sections import Protected
+from fairveil.privacy.bands.judge import Judge, Mask
+from fairveil.privacy.bands.ladder import Ladder
+from fairveil.privacy.bands.search import MAX_NODES, Search
+from fairveil.privacy.base import Deidentifier
+from fairveil.privacy.criteria import criteria_for
+from fairveil.progress import step
+from fairveil.table.cells import as_cells
+from fairveil.table.groups import ProtectedLike, as_rules, column_of, groups_of
+from fairveil.table.hierarchy import HierarchyLike
+
+
+class Bands(Deidentifier):
+    """Generalize each quasi-identifier to one level for the whole table, at the least NCP.
+
+    Rows of classes that still fall short are suppressed. `levels_` holds each column's level,
+    where 0 is the exact value. The other parameters are Mondrian's.
+
+    Parameters
+    ----------
+    hierarchies : a column without one gets round ranges, calendar ranges, or sets.
+    protected : columns whose groups are kept apart, where the guarantee allows it.
+    suppression : the largest share of rows that may be dropped.
+    """
+
+    def __init__(
+        self,
+        k: int,
+        quasi: Sequence[str] | None = None,
+        *,
+        sensitive: Sequence[str] | None = None,
+        l: int | None = None,
+        c: float | None = None,
+        t: float | None = None,
+        hierarchies: Mapping[str, HierarchyLike] | None = None,
+        protected: ProtectedLike | None = None,
+        person: str | None = None,
+        suppression: float = 0.05,
+    ) -> None:
+        self.k = k
+        self.quasi = quasi
+        self.sensitive = sensitive
+        self.l = l
+        self.c = c
+        self.t = t
+        self.hierarchies = hierarchies
+        self.protected = protected
+        self.person = person
+        self.suppression = suppression
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
+        """The rows that are not suppressed, with their index."""
+        kept = self._fit(X)
+        return self.transform(X[kept])
+
+    def transform(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Give new rows the fitted levels. None is suppressed, and no guarantee covers them."""
+        check_is_fitted(self)
+        cells = {
+            name: ladder.cells(column_of(X, name), self.levels_[name])
+            for name, ladder in self.ladders_.items()
+        }
+        table = X.copy(deep=False)
+        for name, column in cells.items():
+            table[name] = column
+        return table
+
+    def _fit(self, table: pd.DataFrame) -> Mask:
+        self._begin_fit(table)
+        if not isinstance(self.suppression, numbers.Real) or not 0 <= self.suppression <= 1:
+            raise InputError("suppression is a share of the rows, from 0 to 1: 0.05 is 5%.")
+        quasi, sensitive = self._roles(table)
+        hierarchies = self._hierarchies(self.hierarchies, quasi)
+        criteria = criteria_for(
+            table, sensitive, self.k, self.l, self.c, self.t, person=self.person
+        )
+        rules = {name: rule for name, rule in as_rules(self.protected).items() if name in quasi}
+        self.ladders_ = {
+            name: Ladder(table[name], hierarchies.get(name), rules.get(name)) for name in quasi
+        }
+        codes = {name: ladder.domain.codes(table[name]) for name, ladder in self.ladders_.items()}
+        limit = int(round(self.suppression * len(table), 6))
+        judge = Judge(pd.DataFrame(codes), criteria, self.t, limit)
+        with step("Searching for the best bands"):
+            search = self._search(judge, rules)
+        assert search.best is not None, "one class of all rows meets the criteria"
+        levels = search.levels(search.best)
+        self.levels_ = {name: level.number for name, level in zip(quasi, levels, strict=True)}
+        kept = judge.verdict(levels).kept[judge.rows]
+        self._note_search(search, kept)
+        for name, rule in rules.items():
+            self._note_groups(table[name], name, rule, kept)
+        return kept
+
+    def _search(self, judge: Judge, rules: Mapping[str, Protected]) -> Search:
+        """Keep all protected columns' groups apart; failing that, each in turn that allows it."""
+        free = {name: ladder.levels for name, ladder in self.ladders_.items()}
+        apart = {name: self.ladders_[name].apart(rule) for name, rule in rules.items()}
+        search = Search(judge, list((free | apart).values()))
+        if search.best is None and len(apart) > 1:
+            for name, levels in apart.items():
+                trial = Search(judge, list((free | {name: levels}).values()))
+                if trial.best is not None:
+                    search, free[name] = trial, levels
+        return Search(judge, list(free.values())) if search.best is None else search
+
+    def _note_search(self, search: Search, kept: Mask) -> None:
+        if not search.optimal:
+            cause = (
+                f"more than the {MAX_NODES:,} that are searched in full"
+                if search.size > MAX_NODES
+                else "too many to search in full on a table of this size"
+            )
+            self.notes_.append(
+                f"There are {search.size:,} choices of levels, {cause}, so a heuristic chose. "
+                "The guarantee holds, but other levels may lose less."
+            )
+        if not kept.all():
+            self.notes_.append(
+                f"{(~kept).sum():,} rows were in classes that fell short, and were suppressed."
+            )
+        if all(self.levels_[n] == len(ladder.levels) - 1 for n, ladder in self.ladders_.items()):
+            self.notes_.append(
+                "Every quasi-identifier became `*` and tells a recipient nothing. A lower k or l, "
+                "or a higher t or suppression, would keep more."
+            )
+
+    def _note_groups(self, column: pd.Series, name: str, rule: Protected, kept: Mask) -> None:
+        if self.levels_[name] not in [level.number for level in self.ladders_[name].apart(rule)]:
+            self.notes_.append(
+                f"No levels were found that keep the groups of {name!r} apart within the "
+                "suppression limit, so its cells merge groups."
+            )
+        groups = groups_of(as_cells(column), rule)
+        shown = np.bincount(groups.codes[kept], minlength=len(groups.known))
+        if lost := int((groups.known & (shown == 0)).sum()):
+            self.notes_.append(f"Every row of {lost:,} of the groups of {name!r} was suppressed.")
