@@ -12,10 +12,12 @@ from fairveil.evaluation.records import Setting, Trial
 from fairveil.fairness.records import GroupMetrics
 from fairveil.fairness.sanitizers.records import Sanitizing
 from fairveil.privacy.records import InformationLoss, Risk, Verification
+from fairveil.privacy.synthetic.records import Spend
 from fairveil.search.records import PlanTrial, WeightSearch
 from fairveil.table.kinds import Kind
 
-Role = Literal["quasi", "sensitive", "keep", "target", "identifier", "unlisted"]
+Role = Literal["quasi", "sensitive", "keep", "target", "identifier", "person", "unlisted"]
+# `coarsened` is by Safe Harbor alone, and `separated` is anatomy's move to a table of its own.
 # A `replaced` source column is encoded in the `latent` ones, and is not released itself.
 Treatment = Literal[
     "generalized",
@@ -25,6 +27,11 @@ Treatment = Literal[
     "sanitized and generalized",
     "latent",
     "replaced",
+    "averaged",
+    "separated",
+    "synthetic",
+    "coarsened",
+    "coded",
 ]
 
 
@@ -93,6 +100,7 @@ class ReleaseRecord:
     trial: Trial | None = None
     attacks: Attacks | None = None
     search: WeightSearch | None = None
+    budget: list[Spend] = field(default_factory=list)
     sanitizing: Sanitizing | None = None
 
 
@@ -102,7 +110,7 @@ class PublicColumn:
 
     name: str
     type: Kind
-    role: Role | Literal["weight"]
+    role: Role | Literal["weight", "class"]
     treatment: Treatment
     labels: dict[str, tuple[str, ...]]
 
@@ -123,6 +131,10 @@ class PublicRecord:
     target: dict[str, Any] | None
     protected: list[str]
     version: str
+    counted: str = "rows"
+    safe_harbor: dict[str, Any] | None = None
+    sensitive_file: str | None = None
+    sensitive_sha256: str | None = None
 
 
 @dataclass(frozen=True)

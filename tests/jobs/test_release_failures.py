@@ -23,7 +23,7 @@ def desk(tmp_path):
         ({"columns": {"keep": ["AGE"]}}, "one role"),
         ({"columns": {"quasi": ["age", "zip"]}}, "resample"),
         ({"columns": {"quasi": []}}, "nothing to protect"),
-        ({"columns": {"person": "name"}}, "not supported"),
+        ({"columns": {"person": "age"}}, "never released"),
         ({"columns": {"hierarchies": {"zip": "absent.csv"}}}, "absent.csv"),
         ({"columns": {"hierarchies": {"visits": "absent.csv"}}}, "not in quasi"),
         ({"columns": {"hierarchies": {"zip": "z.csv"}}, "privacy": {"method": "none"}}, "hierarch"),

@@ -15,6 +15,7 @@ def assess(
     plan: PlanFile,
     out: Out,
     k: Annotated[str | None, Option("--k", help="Levels of k, such as 4,8,16.")] = None,
+    privacy: Annotated[str | None, Option(help="Methods for k, such as mondrian,bands.")] = None,
     epsilon: Annotated[str | None, Option(help="Levels of ε, such as 0.1,1.")] = None,
     against: Annotated[
         list[Path] | None, Option(help="A file that another tool de-identified. Repeatable.")
@@ -41,6 +42,7 @@ def assess(
             table,
             plan,
             k=split_list("--k", k, int),
+            privacy=split_list("--privacy", privacy, str),
             epsilon=split_list("--epsilon", epsilon, float) or (),
             against=against or (),
             fairness=split_list("--fairness", fairness, str),

@@ -13,7 +13,7 @@ from fairveil.plan import Plan
 METHODS = """
 [privacy]
 method = "mondrian"
-k = 10
+{criteria}
 
 [fairness]
 method = "reweigh"
@@ -34,8 +34,10 @@ class Dataset:
         return Plan.from_dict(tomllib.loads(self.plan_text))
 
 
-def benchmark(name: str, table: pd.DataFrame, roles: str, credit: str) -> Dataset:
+def benchmark(
+    name: str, table: pd.DataFrame, roles: str, credit: str, criteria: str = "k = 10"
+) -> Dataset:
     """A table with its text as categories, and a plan that adds the usual methods to `roles`."""
     text = table.select_dtypes(exclude="number").columns
     typed = table.astype(dict.fromkeys(text, "category")).reset_index(drop=True)
-    return Dataset(name, typed, roles + METHODS, credit)
+    return Dataset(name, typed, roles + METHODS.format(criteria=criteria), credit)

@@ -24,16 +24,14 @@ CREDIT = (
 
 PLAN = """\
 # A plan for Diabetes 130-US Hospitals (Strack et al., UCI Machine Learning Repository, CC BY 4.0).
-#
-# k COUNTS STAYS, NOT PATIENTS. A row is one stay and a patient may have many, so a class of
-# 10 rows may hold fewer than 10 people. To count people, first keep one stay per patient_nbr.
 format = 1
 
 [columns]
-identifiers = ["encounter_id", "patient_nbr"]  # never released
+identifiers = ["encounter_id"]  # never released
+person = "patient_nbr"  # a row is one stay, so k counts patients
 # An outsider could know these, so they are generalized.
 quasi = ["race", "gender", "age", "admission_type_id", "time_in_hospital"]
-# The primary diagnosis. k alone does not hide it: add l under [privacy] for that.
+# The primary diagnosis. k alone would not hide it, so the plan sets l.
 sensitive = ["diag_1"]
 # Released as they are, outside the guarantee.
 keep = [
@@ -66,4 +64,4 @@ def load() -> Dataset:
     # Many readers would take the source's "None" for a missing value.
     tests = ["max_glu_serum", "A1Cresult"]
     table[tests] = table[tests].replace("None", "not measured")
-    return benchmark("diabetes", table, PLAN, CREDIT)
+    return benchmark("diabetes", table, PLAN, CREDIT, "k = 11\nl = 3")

@@ -29,7 +29,8 @@ ATTACK_METRICS = {
 
 
 def people_of(source: Source) -> People:
-    return People(seen_by_mitigation(source), source.groups, np.arange(len(source.table)))
+    person = np.arange(len(source.table)) if source.person is None else source.person
+    return People(seen_by_mitigation(source), source.groups, person)
 
 
 def exposure_of(source: Source, release: Protected, control: Source | None = None) -> Exposure:
@@ -38,7 +39,7 @@ def exposure_of(source: Source, release: Protected, control: Source | None = Non
     return Exposure(
         released=cells.drop(columns=WEIGHT) if release.weighted else cells,
         weights=release.weights,
-        members=people_of(source.take(release.source_rows)),
+        members=people_of(source if release.synthetic else source.take(release.source_rows)),
         control=None if control is None else people_of(control),
         quasi=plan.columns.quasi,
         sensitive=plan.columns.sensitive,
@@ -62,7 +63,12 @@ def quick_attacks(source: Source, release: Protected, rehearsal: Rehearsal, seed
             raise NotRun(str(reason)) from None
         return exposure_of(rehearsal.people.training, last, rehearsal.held_out)
 
-    real = cache(lambda: exposure_of(source, release.head(MAX_TRIAL_ROWS)))
+    @cache
+    def real() -> Exposure:
+        if release.synthetic:
+            raise NotRun("no synthetic row stands for a person")
+        return exposure_of(source, release.head(MAX_TRIAL_ROWS))
+
     return run_attacks(real, trial, source.plan.attacks, seed=seed, quick=True)
 
 

@@ -64,7 +64,7 @@ def loss_figures(training: Source, release: Protected) -> Figures:
         return {}
     loss = information_loss(
         training.table,
-        release.table[quasi],
+        release.cells(quasi),
         release.source_rows,
         release.suppressed,
         with_intersections(training.groups),

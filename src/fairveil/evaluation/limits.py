@@ -15,7 +15,14 @@ from fairveil.plan import Plan
 from fairveil.privacy.records import InformationLoss, Risk
 
 MODEL_METRICS = (*OVERALL, *CONTRASTS)
-RISK_METRICS = ("prosecutor_max", "prosecutor_mean", "unique_share")
+RISK_METRICS = (
+    "prosecutor_max",
+    "prosecutor_mean",
+    "unique_share",
+    "journalist_max",
+    "marketer",
+    "share_above_threshold",
+)
 METRICS = (
     *MODEL_METRICS,
     *RISK_METRICS,

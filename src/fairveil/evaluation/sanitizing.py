@@ -18,6 +18,7 @@ SANITIZING_METRICS = ("fidelity", "cells_changed")
 def sanitizing_of(source: Source, release: Protected) -> Sanitizing | None:
     if release.sanitized is None:
         return None
+    source = release.synthetic or source
     with step("Measuring what was changed"):
         found = effects_of(
             seen_by_mitigation(source),

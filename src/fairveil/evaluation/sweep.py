@@ -71,7 +71,7 @@ class Sweep:
 
     source: Source
     estimator: Any
-    privacy: Section
+    privacy: dict[str, Section]
     mitigations: list[Section]
     settle: Callable[[Source, Protected, Source, int], Plan]
     files: dict[str, Protected] = field(default_factory=dict)
@@ -125,7 +125,7 @@ class _Own:
     def runs(self, section: Section) -> Iterator[Run]:
         people, privacy = self.people, None
         if self.point.level is not None:
-            privacy = self.sweep.privacy | {"method": self.point.privacy, "k": self.point.level}
+            privacy = self.sweep.privacy[self.point.privacy] | {"k": self.point.level}
         plan = people.training.plan.changed(privacy=privacy, fairness=section)
         training = people.training.under(plan)
         if is_weighted(plan):

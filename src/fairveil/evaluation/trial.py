@@ -50,7 +50,7 @@ class People:
             strata += intersect(source.groups).codes * 3
         if source.outcomes is not None:
             strata += source.outcomes
-        training, *others = split(strata, seed, MAX_TRIAL_ROWS)
+        training, *others = split(strata, seed, MAX_TRIAL_ROWS, source.person)
         if source.outcomes is not None:
             others = [rows[source.outcomes[rows] != NO_OUTCOME] for rows in others]
         validation, test = map(source.take, others)
@@ -143,5 +143,7 @@ def _judge(name: StageName, scored: Scored, seed: int) -> Stage:
     threshold = threshold_for(validation, to_choose)
     assert test.outcomes is not None
     return Stage(
-        name, threshold, measure(test.outcomes, scores >= threshold, test.groups, seed=seed)
+        name,
+        threshold,
+        measure(test.outcomes, scores >= threshold, test.groups, seed=seed, person=test.person),
     )

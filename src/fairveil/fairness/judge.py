@@ -93,7 +93,9 @@ class Judge:
             aim = parity if lowest < parity < highest else (lowest + highest) / 2
             # A bound at parity itself is one that lowest-against-highest cannot cross.
             below, above = (
-                np.minimum(margin, _MOST_OF_THE_WAY * abs(aim - bound)) * (bound != parity)
+                np.minimum(margin, _MOST_OF_THE_WAY * abs(aim - bound))
+                if np.isfinite(bound) and bound != parity
+                else 0 * margin
                 for bound in (lowest, highest)
             )
         else:
@@ -115,7 +117,7 @@ class Judge:
 
 
 def _jittered(counts: Floats) -> Floats:
-    """Counts as other samples might have them. The same luck for each setting keeps ranks steady."""
+    """Counts as other samples might have them. One luck for all settings keeps ranks steady."""
     luck = np.random.default_rng(0).standard_normal((_DRAWS, 1, *counts.shape[1:]))
     return (counts + np.sqrt(counts) * luck).clip(min=0)
 

@@ -27,6 +27,7 @@ def measure(
     seed: int | None = 0,
     *,
     intervals: bool = True,
+    person: NDArray[np.intp] | None = None,
 ) -> GroupMetrics:
     """Metrics of `decisions` or, with None, of the outcomes themselves.
 
@@ -46,7 +47,8 @@ def measure(
         np.bincount(cells, kind, size * 4)[None] for kind in (None, weights)
     ]
     if len(rows) and intervals:
-        layers.append(draw_counts(cells, size * 4, weights, seed))
+        whose = None if person is None else person[rows]
+        layers.append(draw_counts(cells, size * 4, weights, seed, whose))
     stack = np.concatenate(layers).astype(np.float64).reshape(-1, size, 2, 2)
 
     rates = ["selection_rate"] if of_labels else list(RATES)

@@ -25,7 +25,7 @@ from fairveil.parallel import run_tasks, workers_for
 from fairveil.pipeline.checks import check_fairness, check_privacy
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import require as require_column
-from fairveil.pipeline.registry import METHODS
+from fairveil.pipeline.registry import METHODS, guarantee_of
 from fairveil.pipeline.sanitizing import is_latent
 from fairveil.pipeline.source import Source, open_source
 from fairveil.plan import Plan, PlanLike, as_plan
@@ -68,6 +68,7 @@ def assess(
     plan: PlanLike,
     *,
     k: Sequence[int] | None = None,
+    privacy: Sequence[str] | None = None,
     epsilon: Sequence[float] = (),
     against: Sequence[TableLike] = (),
     fairness: Sequence[str] | None = None,
@@ -79,7 +80,7 @@ def assess(
 ) -> Assessment:
     """Sweep privacy level × mitigation × seed, judging a model on people it never saw.
 
-    `k` are levels of the plan's privacy method, `epsilon` those of a private naive Bayes, and
+    `k` are levels of the `privacy` methods, `epsilon` those of a private naive Bayes, and
     `against` tables that other tools de-identified. `fairness` names mitigations, by default the
     plan's or reweighing, and `strength` their strengths.
     `estimator` is any scikit-learn classifier, in place of the plan's.
@@ -97,14 +98,14 @@ def assess(
     sweep = Sweep(
         source=source,
         estimator=plan.model.estimator if estimator is None else estimator,
-        privacy=_privacy(plan, k),
+        privacy=_privacy(plan, privacy, k),
         mitigations=_mitigations(plan, fairness, strength),
         settle=settled,
         files=_files(against, source, notes),
         domains=_domains(source, epsilon, notes),
     )
     levels: list[tuple[str, float | None]] = [(NONE, None)]
-    levels += [(sweep.privacy["method"], level) for level in dict.fromkeys(k)]
+    levels += [(method, level) for method in sweep.privacy for level in dict.fromkeys(k)]
     levels += [(DP, level) for level in dict.fromkeys([None, *epsilon]) if epsilon]
     levels += [(name, None) for name in sweep.files]
     if not 1 <= repeats <= (most := MAX_POINTS // (len(levels) * max(len(strength), 1))):
@@ -170,16 +171,22 @@ def _listed(values: Any) -> list[Any]:
     return [v.item() if isinstance(v, np.generic) else v for v in (values if many else [values])]
 
 
-def _privacy(plan: Plan, levels: Sequence[int]) -> Section:
-    """The plan's own method, with its l and t, where it has one; else Mondrian."""
-    section = plan.to_dict().get("privacy", {"method": NONE})
-    if section["method"] == NONE:
-        section = {"method": "mondrian"}
+def _privacy(plan: Plan, names: Sequence[str] | None, levels: Sequence[int]) -> dict[str, Section]:
+    """The plan's own method where it has a k, else Mondrian; each with the plan's l and t."""
+    own = plan.to_dict().get("privacy", {"method": NONE})
+    criteria = {key: own[key] for key in ("l", "c", "t") if key in own}
+    if names is None:
+        names = [own["method"] if guarantee_of(plan) == "k-anonymity" else "mondrian"]
+    sections = {
+        name: own if name == own["method"] else {"method": name} | criteria
+        for name in (str(name).strip().lower() for name in _listed(names))
+    }
     for level in levels:
         if not isinstance(level, int) or level < 1:
             raise InputError("Each k should be a whole number, 1 or more.")
-        check_privacy(plan.changed(privacy=section | {"k": level}))
-    return section
+        for section in sections.values():
+            check_privacy(plan.changed(privacy=section | {"k": level}))
+    return sections
 
 
 def _mitigations(

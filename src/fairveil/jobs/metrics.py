@@ -16,7 +16,7 @@ from fairveil.fairness.records import GroupMetrics
 from fairveil.jobs.decisions import read_decisions
 from fairveil.jobs.released_file import package_of
 from fairveil.pipeline.names import bind, require
-from fairveil.pipeline.source import with_table_values
+from fairveil.pipeline.source import person_numbers, with_table_values
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.report import Report
 from fairveil.report.formats import counted, is_even
@@ -89,7 +89,10 @@ def metrics(
                 "are compared with no group, so the rest may not speak for the whole table."
             )
     weighing = None if weights is None else _weights(table[weights])
-    found = measure(truth, decisions, groups, weighing, seed)
+    person = person_numbers(table, plan) if plan.columns.person in table else None
+    if plan.columns.person and person is None:
+        notes.append("The file lacks the person column, so the intervals treat rows as people.")
+    found = measure(truth, decisions, groups, weighing, seed, person=person)
     if not found.rows:
         raise InputError("No row has both an outcome and a decision, so there is nothing to judge.")
     if (skill := found.metrics.get("balanced_accuracy")) and (skill.high or 1) < 0.5:

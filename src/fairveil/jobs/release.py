@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from fairveil.errors import GuaranteeError
+from fairveil.errors import Check, GuaranteeError
 from fairveil.evaluation.audit import attack_metrics, attack_parts, quick_attacks
 from fairveil.evaluation.limits import (
     check_limit_names,
@@ -20,15 +20,18 @@ from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.release_folder import Release, verified
+from fairveil.jobs.release_files import person_codes, verified, whole_table
+from fairveil.jobs.release_folder import Release
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
 from fairveil.pipeline.registry import method_class
 from fairveil.pipeline.sanitizing import changeable, in_scope, is_latent, untrue_columns
 from fairveil.pipeline.source import Source, open_source
+from fairveil.pipeline.synthesis import is_synthetic
+from fairveil.pipeline.verification import audience_of, blurred_columns
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.privacy.loss import information_loss
-from fairveil.privacy.risk import table_risk
+from fairveil.privacy.risk import table_risk, with_drivers
 from fairveil.progress import step
 from fairveil.report import Report
 from fairveil.results import ColumnRecord, ReleaseRecord, Role, Rows, Treatment, Weight
@@ -64,9 +67,12 @@ def release(table: TableLike, plan: PlanLike, *, seed: int | None = None) -> Rel
 
 def _before(source: Source, seed: int) -> ReleaseRecord:
     quasi = source.plan.columns.quasi
-    labels = None
+    labels, risk = None, None
+    if quasi:
+        risk = table_risk(source.table, quasi, audience_of(source))
+        risk = with_drivers(risk, source.table, source.person)
     if source.outcomes is not None and source.groups:
-        labels = measure(source.outcomes, None, source.groups, seed=seed)
+        labels = measure(source.outcomes, None, source.groups, seed=seed, person=source.person)
     return ReleaseRecord(
         passed=False,
         checks=[],
@@ -75,21 +81,24 @@ def _before(source: Source, seed: int) -> ReleaseRecord:
         columns=[_column(source, name) for name in source.table.columns],
         reading=list(source.reading),
         provenance=provenance(source, seed),
-        risk_before=table_risk(source.table, quasi) if quasi else None,
+        risk_before=risk,
+        notes=list(source.notes),
         labels_before=labels,
     )
 
 
 def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: int) -> ReleaseRecord:
     plan, rows = source.plan, protected.source_rows
-    verification = verified(protected.table, source, protected)
+    whole = whole_table(source, protected, person_codes(source, seed))
+    verification = verified(whole, whole, source, protected)
+    made = protected.synthetic or source
     basis, sanitizing = basis_of(source, protected), sanitizing_of(source, protected)
     loss = None
-    if plan.columns.quasi:
+    if made.plan.columns.quasi:
         with step("Measuring information loss"):
             loss = information_loss(
                 basis.table,
-                protected.table[basis.plan.columns.quasi],
+                protected.cells(basis.plan.columns.quasi),
                 rows,
                 protected.suppressed,
                 with_intersections(source.groups),
@@ -97,9 +106,10 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
                 source.outcomes,
             )
     labels = None
-    if source.outcomes is not None and source.groups:
-        groups = [groups.take(rows) for groups in source.groups]
-        labels = measure(source.outcomes[rows], None, groups, protected.weights, seed)
+    if made.outcomes is not None and made.groups:
+        groups = [groups.take(rows) for groups in made.groups]
+        whose = None if made.person is None else made.person[rows]
+        labels = measure(made.outcomes[rows], None, groups, protected.weights, seed, person=whose)
     rehearsal = Rehearsal(source, seed)
     trial = run_trial(rehearsal) if plan.target else None
     attacks = quick_attacks(source, protected, rehearsal, seed)
@@ -108,20 +118,22 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
     metrics |= sanitizing_metrics(sanitizing) | attack_metrics(attacks)
     parts = model_parts(trial) | attack_parts(attacks)
     checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
+    checks += _budget_checks(protected)
     if record.search:
         checks += search_checks(plan, record.search, trial)
     return replace(
         record,
         passed=all(check.passed for check in checks),
         checks=checks,
-        rows=Rows(read, suppressed, read - suppressed - len(rows), len(rows)),
+        rows=Rows(read, suppressed, len(made.table) - suppressed - len(rows), len(rows)),
         columns=[*record.columns, *_latent_columns(source, basis)],
-        notes=[*protected.notes, *_left_readable(plan)],
+        budget=list(protected.synthesizer.budget_) if protected.synthetic else [],
+        notes=[*record.notes, *protected.notes, *_left_readable(plan)],
         metrics=metrics,
         verification=verification,
         information_loss=loss,
         labels_after=labels,
-        weights=_weights(source, protected),
+        weights=_weights(made, protected),
         trial=trial,
         attacks=attacks,
         sanitizing=sanitizing,
@@ -135,18 +147,38 @@ def _column(source: Source, name: str) -> ColumnRecord:
         "quasi": plan.columns.quasi,
         "sensitive": plan.columns.sensitive,
         "keep": plan.columns.keep,
+        "person": [plan.columns.person] if plan.columns.person else [],
         "identifier": plan.columns.identifiers,
     }
     role: Role = next((role for role, names in roles.items() if name in names), "unlisted")
     treatment: Treatment = "unchanged" if name in plan.released else "withheld"
-    if role == "quasi" and method_class("privacy", plan):
+    method, harbor = method_class("privacy", plan), plan.safe_harbor
+    if role == "person" and plan.columns.person_codes:
+        treatment = "coded"
+    elif name in plan.released and is_synthetic(plan):
+        return ColumnRecord(name, source.types[name], role, name in plan.protected, "synthetic")
+    elif name in blurred_columns(plan):
+        treatment = "averaged" if role == "quasi" else "separated"
+    elif role == "quasi" and method and method.truthful:
         treatment = "generalized"
+    elif name in plan.released and harbor:
+        treated = (*harbor.zip, *harbor.dates, *harbor.birth_dates, *harbor.ages)
+        treatment = "coarsened" if name in treated else treatment
     if name in untrue_columns(plan):
-        both = treatment == "generalized"
+        both = treatment in ("generalized", "averaged")
         treatment = "sanitized and generalized" if both else "sanitized"
         if is_latent(plan):
             treatment = "replaced"
     return ColumnRecord(name, source.types[name], role, name in plan.protected, treatment)
+
+
+def _budget_checks(protected: Protected) -> list[Check]:
+    if (method := protected.synthesizer) is None:
+        return []
+    epsilon, delta = method.spent_
+    passed = bool(epsilon <= method.epsilon and delta <= method.delta)
+    asked = f"at most ε = {method.epsilon:g}, δ = {method.delta:g}"
+    return [Check("privacy budget", asked, f"ε = {epsilon:.4g}, δ = {delta:g}", passed)]
 
 
 def _latent_columns(source: Source, basis: Source) -> list[ColumnRecord]:

@@ -11,16 +11,15 @@ from typing import Literal
 
 import pandas as pd
 
-from fairveil.errors import Check, GuaranteeError, InputError
+from fairveil.errors import GuaranteeError, InputError
 from fairveil.jobs.output import PRIVATE, PUBLIC, PathLike, staged, write_text
 from fairveil.jobs.provenance import sha256
+from fairveil.jobs.release_files import person_codes, verified, whole_table
 from fairveil.jobs.released_file import SOURCE_ROW, read_ours
 from fairveil.pipeline.line import Protected, basis_of
-from fairveil.pipeline.sanitizing import untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
-from fairveil.privacy.records import Verification
-from fairveil.privacy.verifier import sanitized_check, source_checks, verify_table
+from fairveil.privacy.separate import CLASS, SENSITIVE_FILE, take_apart
 from fairveil.progress import step
 from fairveil.report import Report
 from fairveil.report.data_card import readme
@@ -35,12 +34,22 @@ Format = Literal["csv", "parquet"]
 
 
 class Release:
-    """`data` is the table to share. `key` and `report` are the steward's, and stay private."""
+    """`data` is the table to share, with anatomy's `sensitive`. `key` and `report` stay private.
+
+    Synthetic rows have no key.
+    """
 
     def __init__(self, source: Source, protected: Protected, record: ReleaseRecord) -> None:
         self._source, self._protected, self._record = source, protected, record
-        self.data: pd.DataFrame = protected.table.reset_index(drop=True)
-        self.key: pd.DataFrame = pd.DataFrame({SOURCE_ROW: protected.source_rows + 1})
+        self._codes = person_codes(source, record.provenance.seed)
+        self._whole = whole_table(source, protected, self._codes)
+        self.data: pd.DataFrame = self._whole.reset_index(drop=True)
+        self.sensitive: pd.DataFrame | None = None
+        if protected.classes is not None:
+            self.data, self.sensitive = take_apart(self.data, source.plan.columns.sensitive)
+        self.key: pd.DataFrame | None = None
+        if protected.synthetic is None:
+            self.key = pd.DataFrame({SOURCE_ROW: protected.source_rows + 1})
         self.report: Report = Report(record)
 
     def __repr__(self) -> str:
@@ -62,11 +71,21 @@ class Release:
         pending.mkdir()
         data = pending / f"data.{format}"
         write_table(self.data, data)
+        second = data.with_stem(SENSITIVE_FILE)
+        if self.sensitive is not None:
+            write_table(self.sensitive, second)
         record = self._verify_file(data)
         public = self._public(data.name, sha256(data))
+        if self.sensitive is not None:
+            public = replace(public, sensitive_file=second.name, sensitive_sha256=sha256(second))
         write_text(pending / "README.md", readme(public))
         write_text(pending / PACKAGE, json.dumps(datapackage(public), indent=2) + "\n")
-        write_table(self.key, private / "key.csv")
+        if self.key is not None:
+            write_table(self.key, private / "key.csv")
+        if self._codes is not None:
+            real = self._source.table[self._source.plan.columns.person]
+            pairs = pd.DataFrame({"code": self._codes, "person": real}).drop_duplicates()
+            write_table(pairs, private / "persons.csv")
         write_text(private / "plan.toml", _stored_plan(self._source, private).to_toml())
         hashes = record.provenance.hashes | {
             f"{place}/{file.relative_to(home).as_posix()}": sha256(file)
@@ -82,7 +101,8 @@ class Release:
         record, source = self._record, self._source
         assert record.verification is not None
         basis = basis_of(source, self._protected)
-        found = verified(read_ours(data, basis.plan, basis.types), source, self._protected)
+        table = read_ours(data, basis.plan, basis.types, separate=self.sensitive is not None)
+        found = verified(table, self._whole, source, self._protected)
         checks = [*found.checks, *record.checks[len(record.verification.checks) :]]
         record = replace(record, passed=found.passed, checks=checks, verification=found)
         if not found.passed:
@@ -98,38 +118,29 @@ class Release:
             columns=list(self._public_columns()),
             privacy=keys.get("privacy", {"method": "none"}),
             fairness=keys.get("fairness", {"method": "none"}),
-            target=keys.get("target"),
+            target=(self._protected.synthetic or self._source).plan.to_dict().get("target"),
             protected=list(plan.protected),
             version=self._record.provenance.versions["fairveil"],
+            counted="people" if plan.columns.person else "rows",
+            safe_harbor=keys.get("safe_harbor"),
         )
 
     def _public_columns(self) -> Iterator[PublicColumn]:
         records = {column.name: column for column in self._record.columns}
-        for name in self.data.columns:
-            if not (self._protected.weighted and name == WEIGHT):
-                column = records[name]
+        types = basis_of(self._source, self._protected).types
+        for name, cells in self._whole.items():
+            if self._protected.weighted and name == WEIGHT:
+                yield PublicColumn(name, "number", "weight", "unchanged", {})
+            elif self._protected.classes is not None and name == CLASS:
+                yield PublicColumn(name, "number", "class", "unchanged", {})
+            elif name == self._source.plan.columns.person:
+                yield PublicColumn(name, "category", "person", "coded", {})
+            else:
                 # A label that no cell uses could come from a hierarchy made from withheld rows.
-                known = self._source.labels.get(column.name, {})
-                used = set(self.data[column.name].unique()) if known else set()
+                known, column = self._source.labels.get(name, {}), records[name]
+                used = set(cells.unique()) if known else set()
                 labels = {label: tuple(known[label]) for label in known if label in used}
-                yield PublicColumn(column.name, column.type, column.role, column.treatment, labels)
-        if self._protected.weighted:
-            yield PublicColumn(WEIGHT, "number", "weight", "unchanged", {})
-
-
-def verified(table: pd.DataFrame, source: Source, protected: Protected) -> Verification:
-    """Verify what is about to be published, against the plan and the source."""
-    expected = protected.table
-    with step("Verifying"):
-        if list(table.columns) != list(expected.columns) or len(table) != len(expected):
-            raise GuaranteeError([Check("file", "the planned rows and columns", "others", False)])
-        basis, rows = basis_of(source, protected), protected.source_rows
-        untrue = untrue_columns(source.plan)
-        true = [name for name in source.released if name not in untrue]
-        checks = source_checks(table[true], source.table, rows, source.labels)
-        if changed := [name for name in basis.released if name not in true]:
-            checks.append(sanitized_check(table[changed], basis.table, rows, source.labels))
-        return verify_table(table, basis.plan, weighted=protected.weighted, against_source=checks)
+                yield PublicColumn(name, types[name], column.role, column.treatment, labels)
 
 
 def write_failure(report: Report, out: PathLike, force: bool) -> Path:

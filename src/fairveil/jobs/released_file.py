@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,8 +13,10 @@ from fairveil.errors import InputError
 from fairveil.pipeline.names import header_for, require
 from fairveil.pipeline.sanitizing import is_latent, latent_among, untrue_columns
 from fairveil.pipeline.source import Source
+from fairveil.pipeline.verification import blurred_columns
 from fairveil.plan import Plan
 from fairveil.plan.input import Input
+from fairveil.privacy.separate import CLASS, SENSITIVE_FILE, put_together
 from fairveil.table.cells import cell_column, parse, write_set
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.foreign import translate_readable
@@ -25,10 +28,20 @@ from fairveil.table.writing import WRITTEN
 SOURCE_ROW = "source_row"
 
 
-def read_ours(file: TableLike, plan: Plan, types: Mapping[str, Kind]) -> pd.DataFrame:
+def read_ours(
+    file: TableLike, plan: Plan, types: Mapping[str, Kind], *, separate: bool = False
+) -> pd.DataFrame:
     """The plan's `[input]` and spellings of missing are about the source, so they do not apply."""
+    harbor = plan.safe_harbor
+    pooled = [*harbor.ages, *harbor.birth_dates] if harbor else []
     text = [name for name, kind in types.items() if kind == "category"]
-    return load(file, cells=[*plan.columns.quasi, *text], settings=WRITTEN).frame
+
+    def read(table: TableLike) -> pd.DataFrame:
+        return load(table, cells=[*plan.columns.quasi, *text, *pooled], settings=WRITTEN).frame
+
+    if not separate or isinstance(file, pd.DataFrame):
+        return read(file)
+    return put_together(read(file), read(Path(file).with_stem(SENSITIVE_FILE)))
 
 
 def package_of(file: TableLike) -> Package | None:
@@ -40,7 +53,9 @@ def _read_packaged(file: TableLike, plan: Plan, package: Package) -> pd.DataFram
     ranged: dict[str, Kind] = {
         name: "category" for name in latent_among(package.roles) if package.roles[name] == "quasi"
     }
-    return read_ours(file, plan, package.types | ranged)
+    return read_ours(
+        file, plan, package.types | ranged, separate=package.roles.get(CLASS) == "class"
+    )
 
 
 def _latent_quasi(file: TableLike, plan: Plan) -> list[str]:
@@ -86,7 +101,7 @@ def read_translated(
 
     unread = {}
     # Our own sanitized cells need no translation, and may hold values that the original lacks.
-    ours = untrue_columns(plan) if package else []
+    ours = [*untrue_columns(plan), *blurred_columns(plan)] if package else []
     for name in [name for name in source.released if name in table and name not in ours]:
         domain = Domain(source.table[name])
         alike = domain.ordered and kind_of(typed[name]) == domain.kind

@@ -22,6 +22,7 @@ from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.tuning_log import TuningLog
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.source import Source, open_source
+from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.progress import listening, step
 from fairveil.report import Report
@@ -72,6 +73,8 @@ def tune(
     check_limit_names(plan)
     if not (plan.target and plan.protected):
         raise InputError("tune needs a [target] and a [protected] section in the plan.")
+    if is_synthetic(plan):
+        raise InputError("tune chooses by looking at the original rows, which ε does not cover.")
     if budget < 1:
         raise InputError("The budget should be 1 trial or more.")
     if out is not None:
@@ -135,7 +138,9 @@ def _conclude(
         assert final.recipient is not None
         assert test.outcomes is not None
         decisions = final.recipient.scores(test) >= final.threshold
-        on_test = measure(test.outcomes, decisions, test.groups, seed=bench.seed)
+        on_test = measure(
+            test.outcomes, decisions, test.groups, seed=bench.seed, person=test.person
+        )
         checks = _checks(plan, final.trial, validating=False)
     return TuneRecord(
         passed=all(check.passed for check in checks),

@@ -23,11 +23,15 @@ from fairveil.pipeline.sanitizing import (
     untrue_columns,
     with_latent_roles,
 )
-from fairveil.pipeline.source import open_source
-from fairveil.plan import PlanLike, as_plan
+from fairveil.pipeline.source import hierarchies_of, open_source, person_numbers, population_of
+from fairveil.pipeline.synthesis import is_synthetic
+from fairveil.pipeline.verification import audience_of, blurred_columns, is_separate, linking_checks
+from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.privacy.risk import Audience
+from fairveil.privacy.separate import CLASS
 from fairveil.privacy.verifier import source_checks, verify_table
 from fairveil.report import Report
-from fairveil.table.cells import WEIGHT
+from fairveil.table.cells import WEIGHT, Labels
 from fairveil.table.foreign import unreadable
 from fairveil.table.reading import TableLike
 
@@ -47,6 +51,11 @@ def verify(
     check_options("privacy", plan)
     if (original is None) != (key is None):
         raise InputError("The original and the key go together. Give both, or neither.")
+    if is_synthetic(plan):
+        raise InputError(
+            "ε is a property of how a table was made, so no count of its cells can verify it. The "
+            "release's report has the accounting."
+        )
     if not plan.columns.quasi and plan.privacy and plan.privacy.options:
         raise InputError("There is nothing to verify. Name columns under [columns] quasi.")
     table = read_release(file, plan)
@@ -70,16 +79,27 @@ def verify(
             "true of their people, so their truth is not checked, nor is whether they hide the "
             "group: `attack` measures that."
         )
+    separate = is_separate(plan)
+    if separate and CLASS not in table:
+        raise InputError(f"Anatomy's classes are in a column {CLASS!r}, and the file has none.")
     if source is None or key is None:
-        found = verify_table(table, plan, weighted=weighted)
+        audience = Audience(None, (), population_of(plan), _labels(file, plan), plan.risk.threshold)
+        if plan.columns.person in table:
+            audience = replace(audience, person=person_numbers(table, plan))
+        found = verify_table(table, plan, weighted=weighted, audience=audience, separate=separate)
         return Report(replace(found, notes=[*found.notes, *notes]))
 
     rows = read_key(key, len(table), len(source.table))
+    unchecked += blurred_columns(plan)
     shared = [name for name in table.columns if name in source.released and name not in unchecked]
     # Classes are counted as written: a reader can tell `a,b` from `b,a`.
     cells, unread = (table, {}) if package_of(file) else read_translated(file, source)
     checks = source_checks(cells[shared], source.table, rows, source.labels)
-    found = verify_table(table, plan, weighted=weighted, against_source=checks)
+    checks += linking_checks(table, source, rows, untrue_columns(plan))
+    audience = audience_of(source, rows)
+    found = verify_table(
+        table, plan, weighted=weighted, against_source=checks, audience=audience, separate=separate
+    )
     notes += [unreadable(name, places) for name, places in unread.items() if name in shared]
     # Under 8 rows a fair shuffle comes out in order too often to mean anything.
     if len(rows) >= 8 and (np.diff(rows) > 0).all():
@@ -87,3 +107,11 @@ def verify(
             "The rows are in the original's order, which lets its holder link them by position."
         )
     return Report(replace(found, notes=[*found.notes, *notes]))
+
+
+def _labels(file: TableLike, plan: Plan) -> dict[str, Labels]:
+    """Only a population is compared with what the cells cover."""
+    if package := package_of(file):
+        return package.labels
+    trees = hierarchies_of(plan) if plan.risk.population else {}
+    return {name: tree.labels for name, tree in trees.items()}

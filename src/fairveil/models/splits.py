@@ -19,8 +19,17 @@ class Split(NamedTuple):
     test: Rows
 
 
-def split(strata: NDArray[np.integer], seed: int, at_most: int | None = None) -> Split:
-    """Deal the rows of each stratum in random order; with `at_most`, a random sample of them."""
+def split(
+    strata: NDArray[np.integer], seed: int, at_most: int | None = None, person: Rows | None = None
+) -> Split:
+    """Deal the rows of each stratum in random order; with `at_most`, a random sample of them.
+
+    With `person`, people are dealt, by the stratum of their first row.
+    """
+    if person is not None:
+        people, first = np.unique(person, return_index=True)
+        hands = split(strata[first], seed, at_most and at_most * len(people) // len(person))
+        return Split(*(np.flatnonzero(np.isin(person, people[hand])) for hand in hands))
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(strata))[:at_most]
     rows = rows[np.argsort(strata[rows], kind="stable")]

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from inspect import signature
+
 from fairveil.errors import InputError, suggest
 from fairveil.fairness.base import Weigher
-from fairveil.pipeline.registry import check_options, method_class, options_of
+from fairveil.pipeline.registry import check_options, guarantee_of, method_class, options_of
 from fairveil.pipeline.sanitizing import changeable, in_scope, is_latent, sanitizer_class
+from fairveil.pipeline.synthesis import check_synthetic, is_synthetic
 from fairveil.plan import Plan
 from fairveil.table.cells import WEIGHT
 
@@ -21,6 +24,12 @@ def check_plan(plan: Plan) -> None:
     if plan.model.model_fields_set and plan.target is None:
         raise InputError("[model] has nothing to predict. Add a [target] section, or remove it.")
     check_privacy(plan)
+    if is_synthetic(plan):
+        check_synthetic(plan)
+    if plan.columns.person_codes and guarantee_of(plan) not in (None, "k-anonymity"):
+        raise InputError(
+            "Person codes would link rows around this method's guarantee. Remove them."
+        )
     check_fairness(plan)
 
 
@@ -32,15 +41,25 @@ def check_privacy(plan: Plan) -> None:
             "The plan names quasi-identifiers and has no [privacy] section. Add one, such as "
             'method = "mondrian" with k = 10, or say method = "none" to release them as they are.'
         )
-    if columns.hierarchies and method is None:
+    if columns.hierarchies and not (method and "hierarchies" in signature(method).parameters):
         raise InputError(
-            "[columns] hierarchies has no effect without a [privacy] method. Name one, or "
+            "[columns] hierarchies has no effect without a [privacy] method that uses them. Name one, or "
             "remove the hierarchies."
         )
     if "k" in options_of(method) and not columns.quasi:
         raise InputError("[privacy] has nothing to protect. Name columns under [columns] quasi.")
     if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not columns.sensitive:
         raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
+    if guarantee_of(plan) == "anatomy":
+        for name in {*plan.protected, plan.target and plan.target.column} & {*columns.sensitive}:
+            raise InputError(
+                f"Anatomy takes {name!r} away from its row, so it cannot be the target or "
+                "protected too."
+            )
+        if sanitizer_class(plan) and is_latent(plan):
+            raise InputError(
+                "Anatomy publishes exact quasi-identifiers, so it takes no latent ones."
+            )
 
 
 def check_fairness(plan: Plan) -> None:

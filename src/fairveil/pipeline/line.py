@@ -20,6 +20,8 @@ from fairveil.pipeline.sanitizing import (
     with_latent_roles,
 )
 from fairveil.pipeline.source import Source
+from fairveil.pipeline.synthesis import is_synthetic, synthesize
+from fairveil.privacy.separate import CLASS
 from fairveil.progress import step
 from fairveil.table.cells import WEIGHT, as_cells
 from fairveil.table.groups import intersect
@@ -36,6 +38,8 @@ class Protected:
     """The table on its way out. Its index holds source rows, so it is never written.
 
     `sanitized` is what the fitted `sanitizer` made of every source row, protected columns included.
+    `synthetic` is the source that the index refers to, where the rows are not the real ones.
+    `classes` are anatomy's, and `covering` the cells that means stand for; both by source row.
     """
 
     table: pd.DataFrame
@@ -46,6 +50,10 @@ class Protected:
     notes: tuple[str, ...] = ()
     sanitizer: Any = None
     sanitized: pd.DataFrame | None = None
+    synthetic: Source | None = None
+    synthesizer: Any = None
+    classes: pd.Series | None = None
+    covering: pd.DataFrame | None = None
 
     @property
     def source_rows(self) -> Rows:
@@ -54,6 +62,14 @@ class Protected:
     @property
     def weights(self) -> NDArray[np.float64] | None:
         return self.table[WEIGHT].to_numpy() if self.weighted else None
+
+    def cells(self, quasi: list[str]) -> pd.DataFrame:
+        """What each row's quasi-identifiers are known to lie in."""
+        return (
+            self.table[quasi]
+            if self.covering is None
+            else self.covering.loc[self.table.index, quasi]
+        )
 
     def head(self, rows: int) -> Protected:
         return replace(self, table=self.table.head(rows))
@@ -65,6 +81,11 @@ def protect(source: Source, seed: int) -> Protected:
 
 def prepare(source: Source, seed: int) -> Protected:
     """The released columns, after a fairness method that comes before de-identification."""
+    if is_synthetic(source.plan):
+        made, method = synthesize(source, seed)
+        after = prepare(made, seed)
+        notes = (*method.notes_, *after.notes)
+        return replace(after, synthetic=made, synthesizer=method, notes=notes)
     if sanitizer_class(source.plan):
         return _sanitize(source, seed)
     method = None if is_weighted(source.plan) else build("fairness", source, seed)
@@ -99,25 +120,38 @@ def _holding(source: Source, table: pd.DataFrame) -> Source:
 
 def basis_of(source: Source, release: Protected) -> Source:
     """The table that the release's cells are true of: the sanitized one, or else the source."""
+    source = release.synthetic or source
     return source if release.sanitized is None else _holding(source, release.sanitized)
 
 
 def deidentify(source: Source, before: Protected, seed: int) -> Protected:
     """The last step to change a cell, so that its guarantee holds for what is written."""
-    source = basis_of(source, before)
-    method = build("privacy", source, seed)
-    table, after = before.table, before
+    basis = basis_of(source, before)
+    method = build("privacy", replace(basis, table=source.table), seed)
+    table, after, person = before.table, before, basis.plan.columns.person
     if method is not None:
+        if person:
+            table = table.assign(**{person: source.table[person]})
         with step("De-identifying"):
             table = method.fit_transform(table)
         after = replace(
             before,
             suppressed=before.table.index.difference(table.index).to_numpy(),
-            generalized=tuple(source.plan.columns.quasi),
+            generalized=tuple(basis.plan.columns.quasi) if method.truthful else (),
             deidentifier=method,
+            classes=table[CLASS] if method.guarantee == "anatomy" else None,
+            covering=getattr(method, "covering_", None),
             notes=(*before.notes, *method.notes_),
         )
-    return replace(after, table=in_notation(table, after.generalized))
+    table = in_notation(table[before.table.columns], after.generalized)
+    return replace(after, table=pooled(table, source))
+
+
+def pooled(table: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Safe Harbor's pooled values are numbers to the methods, and say `90+` to a reader."""
+    for name in source.pools.keys() & set(table.columns):
+        table[name] = source.pools[name].respell(table[name], source.labels.get(name))
+    return table
 
 
 def in_notation(table: pd.DataFrame, generalized: tuple[str, ...]) -> pd.DataFrame:
@@ -162,5 +196,7 @@ def replay(release: Protected, people: Source) -> pd.DataFrame:
     """The cells that the fitted de-identifier gives to people who were not in the release."""
     table = people.table[people.released]
     if release.deidentifier is not None:
+        if (person := people.plan.columns.person) in people.table:
+            table = table.assign(**{str(person): people.table[person]})
         table = release.deidentifier.transform(table)
-    return in_notation(table, release.generalized)
+    return pooled(in_notation(table, release.generalized), people)

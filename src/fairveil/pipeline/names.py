@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Collection
 
 from fairveil.errors import InputError, suggest
 from fairveil.plan import Plan
-from fairveil.plan.sections import ROLES
+from fairveil.plan.sections import CLAUSES, ROLES
 
 
 def header_for(name: str, headers: Collection[str]) -> str | None:
@@ -27,7 +28,10 @@ def require(name: str, headers: Collection[str], where: str, table: str = "the t
 
 
 def named_by(plan: Plan) -> list[str]:
-    return [*plan.released, *plan.protected, *plan.columns.identifiers, *plan.columns.categorical]
+    columns = plan.columns
+    clauses = [getattr(plan.safe_harbor, clause, []) for clause in CLAUSES]
+    named = [columns.identifiers, columns.categorical, [columns.person] if columns.person else []]
+    return [*plan.released, *plan.protected, *itertools.chain(*named, *clauses)]
 
 
 def bind(
@@ -44,6 +48,11 @@ def bind(
     columns = keys["columns"]
     for role in {*ROLES, "categorical"} & columns.keys():
         columns[role] = [spelled(name, f"[columns] {role}") for name in columns[role]]
+    if plan.columns.person:
+        columns["person"] = spelled(plan.columns.person, "[columns] person")
+    for clause in keys.get("safe_harbor", {}).keys() & set(CLAUSES):
+        names = keys["safe_harbor"][clause]
+        keys["safe_harbor"][clause] = [spelled(name, f"[safe_harbor] {clause}") for name in names]
     if plan.target:
         keys["target"]["column"] = spelled(plan.target.column, "[target]")
     if isinstance(asked := keys.get("fairness", {}).get("columns"), str | list | tuple):
@@ -51,7 +60,7 @@ def bind(
             header_for(name, headers) or name if isinstance(name, str) else name
             for name in ([asked] if isinstance(asked, str) else asked)
         ]
-    for section, key in ((columns, "hierarchies"), (keys, "protected")):
+    for section, key in ((columns, "hierarchies"), (keys, "protected"), (keys, "domains")):
         if key in section:
             bound = {}
             for name, item in section[key].items():

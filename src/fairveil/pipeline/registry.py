@@ -22,6 +22,10 @@ Side = Literal["privacy", "fairness"]
 METHODS: dict[Side, dict[str, str]] = {
     "privacy": {
         "mondrian": "fairveil.privacy.mondrian:Mondrian",
+        "bands": "fairveil.privacy.bands:Bands",
+        "microaggregation": "fairveil.privacy.microaggregation:Microaggregation",
+        "anatomy": "fairveil.privacy.anatomy:Anatomy",
+        "synthetic": "fairveil.privacy.synthetic:Synthetic",
     },
     "fairness": {
         "reweigh": "fairveil.fairness.reweighing:Reweighing",
@@ -37,6 +41,8 @@ METHODS: dict[Side, dict[str, str]] = {
 SUPPLIED: dict[str, Callable[[Source], Any]] = {
     "quasi": lambda source: source.plan.columns.quasi,
     "sensitive": lambda source: source.plan.columns.sensitive,
+    "person": lambda source: source.plan.columns.person,
+    "domains": lambda source: source.plan.to_dict().get("domains", {}),
     "hierarchies": lambda source: source.hierarchies,
     "labels": lambda source: source.labels,
     "protected": lambda source: source.plan.protected,
@@ -57,6 +63,11 @@ def method_class(side: Side, plan: Plan) -> Any:
         )
     module, _, name = METHODS[side][section.method].partition(":")
     return getattr(importlib.import_module(module), name)
+
+
+def guarantee_of(plan: Plan) -> str | None:
+    method = method_class("privacy", plan)
+    return method.guarantee if method else None
 
 
 def options_of(method: Any) -> dict[str, inspect.Parameter]:
@@ -93,5 +104,6 @@ def build(side: Side, source: Source, seed: int) -> Any:
     wanted = inspect.signature(method).parameters
     supplied = {name: supply(source) for name, supply in SUPPLIED.items() if name in wanted}
     if _SEED in wanted:
-        supplied[_SEED] = seed
+        # What a privacy method draws must stay secret, and a seed is easy to guess.
+        supplied[_SEED] = (seed + source.digest) % 2**63 if side == "privacy" else seed
     return method(**supplied, **getattr(source.plan, side).options)

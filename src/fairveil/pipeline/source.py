@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,8 @@ from numpy.typing import NDArray
 from fairveil.errors import InputError, suggest
 from fairveil.pipeline.names import bind, named_by
 from fairveil.plan import Plan
-from fairveil.plan.sections import Value
+from fairveil.plan.sections import CLAUSES, Value
+from fairveil.privacy.safe_harbor import Pool, check_released, treat
 from fairveil.table.cells import Labels, as_cells
 from fairveil.table.groups import Groups, groups_of, outcomes, require_numbers
 from fairveil.table.hierarchy import Hierarchy
@@ -33,6 +35,9 @@ class Source:
     reading: tuple[str, ...] = ()
     name: str | None = None
     sha256: str | None = None
+    pools: dict[str, Pool] = field(default_factory=dict)
+    population: pd.DataFrame | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def released(self) -> list[str]:
@@ -46,7 +51,14 @@ class Source:
 
     @property
     def labels(self) -> dict[str, Labels]:
-        return {name: hierarchy.labels for name, hierarchy in self.hierarchies.items()}
+        labels: dict[str, Labels] = {name: tree.labels for name, tree in self.hierarchies.items()}
+        return labels | {n: {**labels.get(n, {}), **pool.labels} for n, pool in self.pools.items()}
+
+    @cached_property
+    def person(self) -> NDArray[np.intp] | None:
+        """Whose row each is, where the plan says that a person can have several."""
+        named = self.plan.columns.person
+        return person_numbers(self.table, self.plan) if named in self.table else None
 
     @property
     def types(self) -> dict[str, Kind]:
@@ -73,16 +85,59 @@ class Source:
         return replace(self, plan=plan)
 
 
+def person_numbers(table: pd.DataFrame, plan: Plan) -> NDArray[np.intp]:
+    codes = pd.factorize(table[plan.columns.person])[0]
+    if (codes < 0).any():
+        raise InputError(
+            f"{plan.columns.person!r} is empty in {(codes < 0).sum():,} rows, first in data row "
+            f"{np.argmax(codes < 0) + 1:,}. People cannot be counted until each row says whose it is."
+        )
+    return codes
+
+
 def open_source(table: TableLike, plan: Plan) -> Source:
-    loaded = load(table, plan, used=[*plan.released, *plan.protected])
-    frame = loaded.frame
+    harbor, person = plan.safe_harbor, [plan.columns.person] if plan.columns.person else []
+    codes = [*plan.columns.categorical, *(harbor.zip if harbor else [])]
+    reading = plan.changed(columns={"categorical": codes})
+    loaded = load(table, reading, used=[*plan.released, *plan.protected, *person])
+    frame, pools, notes = loaded.frame, {}, []
     if not len(frame):
         raise InputError("The table has a header and no rows.")
-    plan = with_table_values(bind(plan, list(frame.columns), named_by(plan)), frame)
-    read = Source(
-        frame, plan, [], None, hierarchies_of(plan), loaded.decisions, loaded.name, loaded.sha256
-    )
-    return source_of(frame, read)
+    plan = bind(plan, list(frame.columns), named_by(plan))
+    if plan.safe_harbor and plan.safe_harbor.birth_dates and not plan.safe_harbor.year:
+        # The plan as run must pool the same birth years after New Year too.
+        plan = plan.changed(safe_harbor={"year": dt.date.today().year})
+    if plan.safe_harbor:
+        check_released(frame, plan.released, plan.safe_harbor)
+        treated = treat(frame, plan.safe_harbor)
+        frame, pools, notes = treated.table, treated.pools, treated.notes
+    if person:
+        person_numbers(frame, plan)
+    plan = with_table_values(plan, frame)
+    about = loaded.decisions, loaded.name, loaded.sha256, pools, population_of(plan), tuple(notes)
+    return source_of(frame, Source(frame, plan, [], None, hierarchies_of(plan), *about))
+
+
+def population_of(plan: Plan) -> pd.DataFrame | None:
+    """The quasi-identifiers of everyone whom the table's people were drawn from."""
+    if plan.risk.population is None:
+        return None
+    if not plan.columns.quasi:
+        raise InputError("[risk] population needs quasi-identifiers. Name some, or remove it.")
+    quasi, keys = plan.columns.quasi, plan.to_dict()
+    roles = {"keep": quasi} | {"categorical": [n for n in plan.columns.categorical if n in quasi]}
+    harbor = {
+        key: [name for name in value if name in quasi] if key in CLAUSES else value
+        for key, value in keys.get("safe_harbor", {}).items()
+    }
+    own = {"columns": roles | {"missing": plan.columns.missing}}
+    try:
+        read = open_source(
+            plan.risk.population, Plan.from_dict(own | ({"safe_harbor": harbor} if harbor else {}))
+        )
+    except InputError as error:
+        raise InputError(f"In the population table: {error}") from None
+    return read.table[read.plan.columns.keep].set_axis(quasi, axis="columns")
 
 
 def source_of(table: pd.DataFrame, like: Source) -> Source:

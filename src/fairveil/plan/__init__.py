@@ -15,7 +15,17 @@ from fairveil.plan.base import Section
 from fairveil.plan.domains import Domain
 from fairveil.plan.input import Input
 from fairveil.plan.messages import explain
-from fairveil.plan.sections import Attacks, Columns, Fairness, Model, Privacy, Protected, Target
+from fairveil.plan.sections import (
+    Attacks,
+    Columns,
+    Fairness,
+    Model,
+    Privacy,
+    Protected,
+    Risk,
+    SafeHarbor,
+    Target,
+)
 
 MAX_PLAN_BYTES = 5_000_000
 
@@ -33,6 +43,8 @@ class Plan(Section):
     privacy: Privacy | None = None
     fairness: Fairness | None = None
     model: Model = Model()
+    safe_harbor: SafeHarbor | None = None
+    risk: Risk = Risk()
     attacks: Attacks | None = None
     domains: dict[str, Domain] = Field(default_factory=dict)
     limits: dict[str, Bounds] = Field(default_factory=dict)
@@ -48,6 +60,8 @@ class Plan(Section):
                 f"the target {target!r} is released as it is, so it cannot be in quasi or "
                 "identifiers"
             )
+        if self.columns.person and self.columns.person in (target, *self.protected):
+            raise ValueError("the person column cannot be the target or protected")
         if target in self.protected:
             raise ValueError(f"{target!r} cannot be both the target and a protected column")
         return self
@@ -74,6 +88,10 @@ class Plan(Section):
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise InputError(f"The plan {path} is not valid TOML: {error}.") from None
         plan = cls.from_dict(keys)
+        if plan.risk.population:
+            plan = plan.changed(
+                risk={"population": str(path.parent.resolve() / plan.risk.population)}
+            )
         beside = {
             name: str(path.parent.resolve() / file)
             for name, file in plan.columns.hierarchies.items()

@@ -9,8 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from fairveil.errors import suggest
 
-NOT_BUILT = {("columns", "person"), ("safe_harbor",)}
-
 
 def explain(error: ValidationError, root: type[BaseModel]) -> str:
     problems = error.errors()
@@ -18,8 +16,6 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     path, keys = _locate(root, problem["loc"])
     where = f"[{path[0]}] {'.'.join(path[1:])}".strip() if path else "the plan"
-    if path in NOT_BUILT:
-        return f"{where} is not supported by this version of fairveil. Remove it."
     if problem["type"] == "extra_forbidden":
         return f"{where} is not a known key. {suggest(path[-1], keys)}"
     if problem["type"] == "missing":

@@ -34,6 +34,8 @@ class Columns(Section):
     sensitive: Names = Field(default_factory=list)
     keep: Names = Field(default_factory=list)
     identifiers: Names = Field(default_factory=list)
+    person: str | None = None
+    person_codes: bool = False
     categorical: Names = Field(default_factory=list)
     missing: Values = Field(default_factory=list)
     hierarchies: dict[str, str] = Field(default_factory=dict)
@@ -49,6 +51,10 @@ class Columns(Section):
                         "a column has one role"
                     )
                 seen[name] = role
+        if self.person is not None and seen.get(self.person, "identifiers") != "identifiers":
+            raise ValueError(f"the person column {self.person!r} is never released as it is")
+        if self.person_codes and self.person is None:
+            raise ValueError("person_codes needs person, the column that says whose row each is")
         return self
 
 
@@ -123,6 +129,28 @@ class Attacks(Section):
     run: Annotated[list[Annotated[AttackName, Word]], BeforeValidator(_listed)] | None = None
     reconstructor: Annotated[Literal["trees", "autoencoder", "variational"], Word] = "trees"
     loss: Annotated[Literal["l1", "l2"], Word] = "l1"
+
+
+class SafeHarbor(Section):
+    """Where HIPAA's clauses apply. `small_zips` replaces the dated list of small ZIP prefixes."""
+
+    zip: Names = Field(default_factory=list)
+    dates: Names = Field(default_factory=list)
+    birth_dates: Names = Field(default_factory=list)
+    ages: Names = Field(default_factory=list)
+    allow: Names = Field(default_factory=list)
+    small_zips: list[Annotated[str, Field(pattern=r"^[0-9]{3}$")]] | None = None
+    year: int | None = Field(default=None, ge=1900, le=9999)
+
+
+CLAUSES = ("zip", "dates", "birth_dates", "ages", "allow")
+
+
+class Risk(Section):
+    """0.09 is the threshold of the EMA and Health Canada."""
+
+    population: str | None = None
+    threshold: Share = 0.09
 
 
 class Model(Section):

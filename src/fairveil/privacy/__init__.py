@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING
 from fairveil.lazy import exports
 
 if TYPE_CHECKING:
+    from fairveil.privacy.anatomy import Anatomy
+    from fairveil.privacy.bands import Bands
+    from fairveil.privacy.microaggregation import Microaggregation
     from fairveil.privacy.mondrian import Mondrian
     from fairveil.privacy.naive_bayes import PrivateNaiveBayes
+    from fairveil.privacy.synthetic import Synthetic
 
-__all__ = ["Mondrian", "PrivateNaiveBayes"]
-__getattr__ = exports(__name__, {"Mondrian": "mondrian", "PrivateNaiveBayes": "naive_bayes"})
+__all__ = ["Anatomy", "Bands", "Microaggregation", "Mondrian", "PrivateNaiveBayes", "Synthetic"]
+__getattr__ = exports(
+    __name__, {name: name.lower() for name in __all__} | {"PrivateNaiveBayes": "naive_bayes"}
+)

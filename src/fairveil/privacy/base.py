@@ -19,6 +19,10 @@ class Deidentifier(TableEstimator):
     # `tune` exchanges only methods with the same guarantee.
     guarantee: ClassVar[str] = "k-anonymity"
 
+    # Whether each cell is true of its own row.
+    truthful: ClassVar[bool] = True
+
+    person: str | None
     quasi: Sequence[str] | None
     sensitive: Sequence[str] | None
 
@@ -27,7 +31,7 @@ class Deidentifier(TableEstimator):
         sensitive = _listed(self.sensitive)
         quasi = _listed(self.quasi)
         if self.quasi is None:
-            quasi = [name for name in table.columns if name not in sensitive]
+            quasi = [name for name in table.columns if name not in (*sensitive, self.person)]
         for name in (*quasi, *sensitive):
             column_of(table, name)
         if not quasi:

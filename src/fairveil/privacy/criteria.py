@@ -26,7 +26,11 @@ _MARGIN = 1e-10
 
 
 class Criteria(NamedTuple):
-    """Sensitive column s has the values `starts[s]` to `starts[s + 1]` of the per-value arrays."""
+    """Sensitive column s has the values `starts[s]` to `starts[s + 1]` of the per-value arrays.
+
+    `people` is empty where each row is a person. Otherwise its first line numbers the people, and
+    line s + 1 the pairs of a person and their value in column s.
+    """
 
     k: int
     l: int
@@ -38,6 +42,7 @@ class Criteria(NamedTuple):
     share: Floats
     below: Floats
     below_sums: Floats
+    people: Ints
 
 
 def criteria_for(
@@ -47,6 +52,7 @@ def criteria_for(
     l: int | None,
     c: float | None,
     t: float | None,
+    person: str | None = None,
 ) -> Criteria:
     """Raises GuaranteeError where even the whole table, as one class, falls short."""
     asked = {"k": k, "l": l, "c": c, "t": t}
@@ -59,15 +65,23 @@ def criteria_for(
     starts = np.cumsum([0, *(domain.size for domain in domains)]).astype(np.int32)
     values = np.empty((len(guarded), len(table)), dtype=np.int32)
     share, below, below_sums = (np.zeros(starts[-1]) for _ in range(3))
-    checks = [Check("k", f"at least {k}", f"only {len(table)} rows in all", len(table) >= k)]
+    people = np.empty((len(guarded) + 1, 0 if person is None else len(table)), dtype=np.int32)
+    total, unit = len(table), "rows"
+    if person is not None:
+        people[0], everyone = pd.factorize(column_of(table, person), use_na_sentinel=False)
+        total, unit = len(everyone), "people"
+    checks = [Check("k", f"at least {k}", f"only {total} {unit} in all", total >= k)]
     for s, (name, domain) in enumerate(zip(guarded, domains, strict=True)):
-        codes = domain.codes(table[name])
-        counts = np.bincount(codes, minlength=domain.size)
+        codes = counted = domain.codes(table[name])
+        if person is not None:
+            people[s + 1], pairs = pd.factorize(people[0] * np.int64(domain.size) + codes)
+            counted = pairs % domain.size
+        counts = np.bincount(counted, minlength=domain.size)
         checks += _whole_table_checks(name, counts, l, c)
         values[s] = codes + starts[s]
         own = slice(starts[s], starts[s + 1])
-        share[own] = counts / max(len(table), 1)
-        below[own] = counts.cumsum() / max(len(table), 1)
+        share[own] = counts / max(len(counted), 1)
+        below[own] = counts.cumsum() / max(len(counted), 1)
         below_sums[own] = below[own].cumsum()
     if not all(check.passed for check in checks):
         raise GuaranteeError(checks)
@@ -82,6 +96,7 @@ def criteria_for(
         share=share,
         below=below,
         below_sums=below_sums,
+        people=people,
     )
 
 
@@ -104,7 +119,7 @@ def _whole_table_checks(
 @compiled
 def tally_space(criteria: Criteria) -> Ints:
     """Working space for `satisfies`, which leaves it as it found it."""
-    return np.zeros((2, criteria.starts[-1]), dtype=np.int32)
+    return np.zeros((3, max(criteria.starts[-1], criteria.people.shape[1])), dtype=np.int32)
 
 
 @compiled
@@ -112,10 +127,14 @@ def satisfies(criteria: Criteria, rows: Ints, space: Ints) -> bool:
     """Whether `rows` may be published as one class."""
     if len(rows) < criteria.k:
         return False
-    tally, present = space[0], space[1]
+    tally, present, met = space[0], space[1], space[2]
+    by_person = criteria.people.shape[1] > 0
+    if by_person and len(_once_each(rows, criteria.people[0], met)) < criteria.k:
+        return False
     for s in range(len(criteria.ordered)):
         found = 0
-        for row in rows:
+        counted = _once_each(rows, criteria.people[s + 1], met) if by_person else rows
+        for row in counted:
             value = criteria.values[s, row]
             if tally[value] == 0:
                 present[found] = value
@@ -127,12 +146,24 @@ def satisfies(criteria: Criteria, rows: Ints, space: Ints) -> bool:
             rising = np.sort(tally[seen])
             passed = rising[-1] < criteria.c * rising[: found - criteria.l + 1].sum()
         if passed and criteria.t < np.inf:
-            passed = _distance(criteria, s, seen, tally, len(rows)) <= criteria.t
+            passed = _distance(criteria, s, seen, tally, len(counted)) <= criteria.t
         for value in seen:
             tally[value] = 0
         if not passed:
             return False
     return True
+
+
+@compiled
+def _once_each(rows: Ints, keys: Ints, met: Ints) -> Ints:
+    firsts, found = np.empty(len(rows), dtype=np.int32), 0
+    for row in rows:
+        if not met[keys[row]]:
+            met[keys[row]], firsts[found] = 1, row
+            found += 1
+    for row in firsts[:found]:
+        met[keys[row]] = 0
+    return firsts[:found]
 
 
 @compiled

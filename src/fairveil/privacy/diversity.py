@@ -12,12 +12,21 @@ from fairveil.table.kinds import kind_of
 Indexes = NDArray[np.intp]
 
 
-def diversity_of(classes: Indexes, column: pd.Series, recursive_l: int | None) -> Diversity:
-    """Missing is a value. Among numbers or dates it comes after the largest."""
+def diversity_of(
+    classes: Indexes, column: pd.Series, recursive_l: int | None, person: Indexes | None = None
+) -> Diversity:
+    """Missing is a value. Among numbers or dates it comes after the largest.
+
+    A person counts once for each value that they have, in a class and in the table.
+    """
     ordered = kind_of(column) != "category"
     values, domain = pd.factorize(column, sort=ordered)
     values = np.where(values < 0, len(domain), values)
     overall = np.bincount(values)
+    if person is not None:
+        held = pd.DataFrame({"who": person, "value": values, "class": classes}).drop_duplicates()
+        overall = np.bincount(held.drop_duplicates(["who", "value"]).value)
+        classes, values = held["class"].to_numpy(), held.value.to_numpy()
     pairs, counts = np.unique(classes * len(overall) + values, return_counts=True)
     owner, value = np.divmod(pairs, len(overall))
     distance = _ordered_distance if ordered else _variational_distance

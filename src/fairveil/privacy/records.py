@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairveil.errors import Check
 
 
 @dataclass(frozen=True)
+class GroupRisk:
+    protected: str
+    group: str
+    prosecutor_max: float
+    prosecutor_mean: float
+    share_above_threshold: float
+
+
+@dataclass(frozen=True)
 class Risk:
-    """Re-identification risk, for an outsider who knows the values of `columns`."""
+    """Re-identification risk, for an outsider who knows the values of `columns`.
+
+    With no `population`, journalist and marketer risk are upper bounds. `drivers` is how far the
+    mean risk would fall were a column unknown.
+    """
 
     columns: tuple[str, ...]
     classes: int
@@ -17,6 +30,13 @@ class Risk:
     prosecutor_max: float
     prosecutor_mean: float
     rows_by_class_size: dict[str, int]
+    journalist_max: float | None = None
+    marketer: float | None = None
+    population: bool = False
+    threshold: float | None = None
+    share_above_threshold: float | None = None
+    by_group: list[GroupRisk] = field(default_factory=list)
+    drivers: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -34,7 +54,11 @@ class Diversity:
 
 @dataclass(frozen=True)
 class Verification:
-    """What a table achieves, counted from its own cells. `k` is None with no quasi-identifier."""
+    """What a table achieves, counted from its own cells. `k` is None with no quasi-identifier.
+
+    With person codes, `linked_unique_share` is the share of people whose series of classes is
+    theirs alone.
+    """
 
     passed: bool
     rows: int
@@ -47,6 +71,7 @@ class Verification:
     risk_with_all_columns: Risk
     checks: list[Check]
     notes: list[str]
+    linked_unique_share: float | None = None
 
 
 @dataclass(frozen=True)

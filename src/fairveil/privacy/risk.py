@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairveil.privacy.records import Risk
+from fairveil.privacy.population import population_sizes
+from fairveil.privacy.records import GroupRisk, Risk
+from fairveil.table.cells import Labels
+from fairveil.table.groups import Groups
 
 _SIZE_BINS = {"1": 1, "2–4": 2, "5–9": 5, "10–19": 10, "20–49": 20, "50+": 50}
+_MOST_DRIVER_WORK = 20_000_000
+
+
+@dataclass(frozen=True)
+class Audience:
+    """What is known of a table's rows beside their cells: whose they are, and among whom."""
+
+    person: NDArray[np.intp] | None = None
+    groups: Sequence[Groups] = ()
+    population: pd.DataFrame | None = None
+    labels: Mapping[str, Labels] = field(default_factory=dict)
+    threshold: float = 0.09
 
 
 def classes_of(table: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
@@ -25,19 +41,64 @@ def classes_of(table: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
     return pd.factorize(keys)[0]
 
 
-def risk_of(classes: NDArray[np.intp], columns: Sequence[str]) -> Risk:
-    sizes = np.bincount(classes)
+def class_sizes(classes: NDArray[np.intp], person: NDArray[np.intp] | None) -> NDArray[np.intp]:
+    if person is None:
+        return np.bincount(classes)
+    stride = person.max() + 1
+    return np.bincount(pd.unique(classes * stride + person) // stride)
+
+
+def table_risk(
+    table: pd.DataFrame, columns: Sequence[str], audience: Audience | None = None
+) -> Risk:
+    """Risk is per row: one over the people in its class."""
+    audience = audience or Audience()
+    classes = classes_of(table, columns)
+    rows, sizes = np.bincount(classes), class_sizes(classes, audience.person)
+    outside = sizes
+    if audience.population is not None and set(columns) <= set(audience.population):
+        cells = table[list(columns)].take(np.unique(classes, return_index=True)[1])
+        # The released people are of the population, even where its table misses them.
+        outside = np.maximum(sizes, population_sizes(cells, audience.population, audience.labels))
     bins = np.searchsorted(list(_SIZE_BINS.values()), sizes, side="right") - 1
-    rows = np.bincount(bins, sizes, len(_SIZE_BINS))
+    binned = np.bincount(bins, rows, len(_SIZE_BINS))
     return Risk(
         columns=tuple(columns),
         classes=len(sizes),
-        unique_share=float((sizes == 1).sum() / len(classes)),
+        unique_share=float(binned[0] / len(classes)),
         prosecutor_max=float(1 / sizes.min()),
-        prosecutor_mean=len(sizes) / len(classes),
-        rows_by_class_size=dict(zip(_SIZE_BINS, map(int, rows), strict=True)),
+        prosecutor_mean=float((rows / sizes).sum() / len(classes)),
+        rows_by_class_size=dict(zip(_SIZE_BINS, map(int, binned), strict=True)),
+        journalist_max=float(1 / outside.min()),
+        marketer=float((rows / outside).sum() / len(classes)),
+        population=outside is not sizes,
+        threshold=audience.threshold,
+        share_above_threshold=float(rows[1 / sizes > audience.threshold].sum() / len(classes)),
+        by_group=list(_by_group((1 / sizes)[classes], audience)),
     )
 
 
-def table_risk(table: pd.DataFrame, columns: Sequence[str]) -> Risk:
-    return risk_of(classes_of(table, columns), columns)
+def _by_group(risks: NDArray[np.float64], audience: Audience) -> Iterator[GroupRisk]:
+    frame = pd.DataFrame({"risk": risks, "above": risks > audience.threshold})
+    for groups in audience.groups:
+        found = frame.groupby(groups.codes).agg({"risk": ["max", "mean"], "above": "mean"})
+        for code, *figures in found.itertuples():
+            yield GroupRisk(groups.title, groups.names[code], *figures)
+
+
+def with_drivers(risk: Risk, table: pd.DataFrame, person: NDArray[np.intp] | None) -> Risk:
+    """The work grows with the square of the columns, so a very large table goes without."""
+    if len(table) * len(risk.columns) ** 2 > _MOST_DRIVER_WORK:
+        return risk
+    audience, drivers = Audience(person), {}
+    for name in risk.columns:
+        others = [other for other in risk.columns if other != name]
+        drivers[name] = risk.prosecutor_mean - table_risk(table, others, audience).prosecutor_mean
+    return replace(risk, drivers=dict(sorted(drivers.items(), key=lambda pair: -pair[1])))
+
+
+def linked_unique_share(classes: NDArray[np.intp], person: NDArray[np.intp]) -> float:
+    # Equal series have equal sums of random words.
+    words = np.random.default_rng(0).integers(0, 2**64, classes.max() + 1, dtype=np.uint64)
+    series = pd.Series(words[classes]).groupby(person).sum()
+    return float((~series.duplicated(keep=False)).mean())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,26 +14,53 @@ from fairveil.plan import Plan
 from fairveil.plan.sections import Privacy
 from fairveil.privacy.diversity import diversity_of
 from fairveil.privacy.records import Diversity, Verification
-from fairveil.privacy.risk import classes_of, risk_of, table_risk
-from fairveil.table.cells import WEIGHT, Labels
+from fairveil.privacy.risk import (
+    Audience,
+    class_sizes,
+    classes_of,
+    linked_unique_share,
+    table_risk,
+    with_drivers,
+)
+from fairveil.privacy.separate import CLASS, share_check
+from fairveil.table.cells import WEIGHT, Labels, parse
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
-from fairveil.table.kinds import kind_of, loose
+from fairveil.table.kinds import distinct, kind_of, loose
 
 _ROUNDING = 1e-11
 
 
 def verify_table(
-    table: pd.DataFrame, plan: Plan, *, weighted: bool, against_source: Sequence[Check] = ()
+    table: pd.DataFrame,
+    plan: Plan,
+    *,
+    weighted: bool,
+    against_source: Sequence[Check] = (),
+    audience: Audience | None = None,
+    separate: bool = False,
 ) -> Verification:
-    """`weighted` says that the column `weight` holds weights, and is not one of the source's."""
+    """`weighted` says that the column `weight` holds weights, and is not one of the source's.
+
+    `separate` says that the classes are anatomy's, in the column `class`.
+    """
     if not len(table):
         raise InputError("The table has no rows, so there is nothing to verify.")
     quasi, asked = plan.columns.quasi, plan.privacy or Privacy(method="none")
-    classes = classes_of(table, quasi)
-    k = int(np.bincount(classes).min())
+    audience = audience or Audience()
+    coded = plan.columns.person if plan.columns.person_codes else None
+    if coded in table and audience.person is None:
+        audience = replace(audience, person=classes_of(table, [str(coded)]))
+    person, classes = audience.person, classes_of(table, quasi)
+    k = int(class_sizes(classes, person).min())
+    diverse = classes_of(table, [CLASS]) if separate else classes
     sensitive = [
-        diversity_of(classes, table[name], asked.l if asked.c is not None else None)
+        diversity_of(
+            diverse,
+            _unpooled(table[name], audience.labels.get(name)),
+            asked.l if asked.c is not None else None,
+            person,
+        )
         for name in plan.columns.sensitive
     ]
     checks = []
@@ -40,7 +68,11 @@ def verify_table(
         checks.append(Check("k", f"at least {asked.k}", str(k), k >= asked.k))
     for found in sensitive:
         checks += _diversity_checks(found, asked)
-    own = [name for name in table.columns if not (weighted and name == WEIGHT)]
+    if separate and asked.l:
+        checks += [share_check(table, name, asked.l) for name in plan.columns.sensitive]
+    added = (WEIGHT if weighted else None, CLASS if separate else None, coded)
+    own = [name for name in table.columns if name not in added]
+    shown = [name for name in own if not (separate and name in plan.columns.sensitive)]
     checks.append(_withheld_check(own, plan))
     if weighted:
         checks.append(_weight_check(table, plan))
@@ -48,16 +80,28 @@ def verify_table(
     return Verification(
         passed=all(check.passed for check in checks),
         rows=len(table),
-        counted="rows",
+        counted="rows" if person is None else "people",
         k=k if quasi else None,
         l=min((found.l for found in sensitive), default=None),
         t=max((found.t for found in sensitive), default=None),
         sensitive=sensitive,
-        risk=risk_of(classes, quasi) if quasi else None,
-        risk_with_all_columns=table_risk(table, own),
+        risk=with_drivers(table_risk(table, quasi, audience), table, person) if quasi else None,
+        risk_with_all_columns=table_risk(table, shown, Audience(person)),
         checks=checks,
-        notes=_notes(own, plan, bool(against_source)),
+        notes=_notes(own, plan, bool(against_source), person is not None),
+        linked_unique_share=linked_unique_share(classes, person)
+        if coded in table and person is not None
+        else None,
     )
+
+
+def _unpooled(column: pd.Series, labels: Labels | None) -> pd.Series:
+    """A sensitive number has labels only where Safe Harbor pooled it. `90+` is still a number."""
+    if not labels:
+        return column
+    rows, texts = distinct(column)
+    ends = [parse(text, labels).bounds() or (np.nan,) for text in texts]
+    return pd.Series(np.array([end[0] for end in ends])[rows], name=column.name)
 
 
 def _diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
@@ -77,7 +121,9 @@ def _diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
 
 
 def _withheld_check(columns: Sequence[str], plan: Plan) -> Check:
-    withheld = {loose(name) for name in (*plan.columns.identifiers, *plan.protected)}
+    withheld = {
+        loose(name) for name in (*plan.columns.identifiers, *plan.protected, plan.columns.person)
+    }
     present = [name for name in columns if loose(name) in withheld and name not in plan.released]
     found = ", ".join(map(repr, present)) or "none"
     return Check("withheld columns", "none in the file", found, not present)
@@ -147,7 +193,7 @@ def _truth(
     return found or "all true", not untrue
 
 
-def _notes(columns: Sequence[str], plan: Plan, with_source: bool) -> list[str]:
+def _notes(columns: Sequence[str], plan: Plan, with_source: bool, by_person: bool) -> list[str]:
     notes = []
     named = {*plan.released, *plan.columns.identifiers}
     if unlisted := [name for name in columns if name not in named]:
@@ -155,11 +201,12 @@ def _notes(columns: Sequence[str], plan: Plan, with_source: bool) -> list[str]:
             f"The plan does not release {', '.join(map(repr, unlisted))}, yet the file has "
             f"{'it' if len(unlisted) == 1 else 'them'}. No guarantee covers such columns."
         )
-    if plan.privacy is None or plan.privacy.k is None:
+    if plan.privacy is None or not plan.privacy.options:
         notes.append("The plan asks for no k, so the figures were measured and not judged.")
     if not with_source:
+        counted = "" if by_person else "k counts rows and not people, and "
         notes.append(
-            "Without the original table and the key, k counts rows and not people, and whether "
-            "the cells are true is not checked."
+            f"Without the original table and the key, {counted}whether the cells are true is not "
+            "checked."
         )
     return notes

@@ -23,6 +23,7 @@ from fairveil.fairness.judge import JUDGED, MARGIN, Judge
 from fairveil.pipeline.checks import is_weighted
 from fairveil.pipeline.line import Protected, basis_of, deidentify, prepare, weigh
 from fairveil.pipeline.source import Source
+from fairveil.pipeline.verification import audience_of
 from fairveil.plan.sections import Attacks
 from fairveil.privacy.loss import information_loss
 from fairveil.privacy.risk import table_risk
@@ -98,8 +99,9 @@ class Bench:
         basis = basis_of(training, release)
         quasi, risk, loss = basis.plan.columns.quasi, None, None
         if quasi:
-            risk, rows = table_risk(release.table, quasi), release.source_rows
-            cells = release.table[quasi]
+            rows = release.source_rows
+            risk = table_risk(release.table, quasi, audience_of(training, rows))
+            cells = release.cells(quasi)
             loss = information_loss(basis.table, cells, rows, release.suppressed, [], basis.labels)
         metrics = table_metrics(risk, loss, len(release.suppressed) / len(training.table))
         metrics |= sanitizing_metrics(sanitizing_of(training, release))

@@ -1,4 +1,4 @@
-"""Turns a plan that names Mitiband into one with fixed weights, by searching on a trial's people."""
+"""Turns a plan that names Mitiband into one with fixed weights, searching on a trial's people."""
 
 from __future__ import annotations
 

@@ -51,7 +51,7 @@ def parse(text: str, labels: Labels | None = None) -> Cell:
     if text == ANYTHING:
         return Cell(missing=True, anything=True)
     if labels and text in labels:
-        return Cell(values=tuple(labels[text]))
+        return Cell(values=tuple(filter(None, labels[text])), missing="" in labels[text])
     if text[0] == "[" and (found := _RANGE.fullmatch(text)):
         low, high = position(found[1]), position(found[2])
         if low is not None and high is not None and low <= high:

@@ -67,7 +67,7 @@ class CellEncoder(TableEstimator):
         )
         self.encoders_: dict[str, _Numbers | _Categories] = {}
         for name, column in X.items():
-            if package.roles.get(name) in ("target", "weight"):
+            if package.roles.get(name) in ("target", "weight", "class", "person"):
                 continue
             own = labels.get(name)
             if (types.get(name) or _infer(column, own)) == "category":

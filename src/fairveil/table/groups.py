@@ -44,7 +44,7 @@ class Groups:
     def title(self) -> str:
         return " × ".join(self.columns)
 
-    def take(self, rows: NDArray[Any]) -> Groups:
+    def take(self, rows: NDArray[Any] | slice) -> Groups:
         return replace(self, codes=self.codes[rows])
 
 

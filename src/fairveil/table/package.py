@@ -24,13 +24,14 @@ class Package:
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Package:
         try:
-            resource = json.loads(Path(path).read_text(encoding="utf-8"))["resources"][0]
+            resources = json.loads(Path(path).read_text(encoding="utf-8"))["resources"]
             fields = {
                 field["fairveil"].get("name", field["name"]): field["fairveil"]
+                for resource in resources
                 for field in resource["schema"]["fields"]
             }
             return cls(
-                file=resource["path"],
+                file=resources[0]["path"],
                 types={name: field["type"] for name, field in fields.items()},
                 roles={name: field["role"] for name, field in fields.items()},
                 labels={name: field["labels"] for name, field in fields.items()},

@@ -33,6 +33,7 @@ class Mondrian(Deidentifier):
     t : the greatest earth mover's distance between a class and the whole table.
     hierarchies : for a column, a file in ARX's layout or its rows.
     protected : columns whose groups are cut apart first, where they are quasi-identifiers.
+    person : the column that says whose row each is. k, l and t then count people.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Mondrian(Deidentifier):
         t: float | None = None,
         hierarchies: Mapping[str, HierarchyLike] | None = None,
         protected: ProtectedLike | None = None,
+        person: str | None = None,
     ) -> None:
         self.k = k
         self.quasi = quasi
@@ -55,6 +57,7 @@ class Mondrian(Deidentifier):
         self.t = t
         self.hierarchies = hierarchies
         self.protected = protected
+        self.person = person
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self._fit(X)
@@ -83,7 +86,7 @@ class Mondrian(Deidentifier):
         self._begin_fit(table)
         quasi, sensitive = self._roles(table)
         hierarchies = self._hierarchies(self.hierarchies, quasi)
-        criteria = criteria_for(table, sensitive, self.k, self.l, self.c, self.t)
+        criteria = criteria_for(table, sensitive, self.k, self.l, self.c, self.t, self.person)
         # Cutting on a column that is withheld or sensitive would spell it out in the ranges.
         rules = {name: rule for name, rule in as_rules(self.protected).items() if name in quasi}
         self.dimensions_ = {

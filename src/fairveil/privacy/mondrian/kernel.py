@@ -217,7 +217,7 @@ def _choose(
                         at = other
             if scores[at] >= best:
                 break
-            allowed = len(criteria.ordered) == 0
+            allowed = len(criteria.ordered) == 0 and criteria.people.shape[1] == 0
             if not allowed:
                 left = _divide(rows, ranks[column], at, moved)
                 allowed = satisfies(criteria, moved[:left], tally) and satisfies(
