@@ -36,6 +36,9 @@ class Bands(Deidentifier):
     suppression : the largest share of rows that may be dropped.
     """
 
+    ladders_: dict[str, Ladder]
+    levels_: dict[str, int]
+
     def __init__(
         self,
         k: int,
