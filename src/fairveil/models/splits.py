@@ -28,8 +28,8 @@ def split(
     """
     if person is not None:
         people, first = np.unique(person, return_index=True)
-        hands = split(strata[first], seed, at_most and at_most * len(people) // len(person))
-        return Split(*(np.flatnonzero(np.isin(person, people[hand])) for hand in hands))
+        dealt = split(strata[first], seed, at_most and at_most * len(people) // len(person))
+        return Split(*(np.flatnonzero(np.isin(person, people[hand])) for hand in dealt))
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(strata))[:at_most]
     rows = rows[np.argsort(strata[rows], kind="stable")]

@@ -43,8 +43,8 @@ def check_privacy(plan: Plan) -> None:
         )
     if columns.hierarchies and not (method and "hierarchies" in signature(method).parameters):
         raise InputError(
-            "[columns] hierarchies has no effect without a [privacy] method that uses them. Name one, or "
-            "remove the hierarchies."
+            "[columns] hierarchies has no effect without a [privacy] method that uses them. "
+            "Name one, or remove the hierarchies."
         )
     if "k" in options_of(method) and not columns.quasi:
         raise InputError("[privacy] has nothing to protect. Name columns under [columns] quasi.")

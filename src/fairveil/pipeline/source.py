@@ -15,7 +15,8 @@ from fairveil.errors import InputError, suggest
 from fairveil.pipeline.names import bind, named_by
 from fairveil.plan import Plan
 from fairveil.plan.sections import CLAUSES, Value
-from fairveil.privacy.safe_harbor import Pool, check_released, treat
+from fairveil.privacy.pooling import Pool
+from fairveil.privacy.safe_harbor import check_released, treat
 from fairveil.table.cells import Labels, as_cells
 from fairveil.table.groups import Groups, groups_of, outcomes, require_numbers
 from fairveil.table.hierarchy import Hierarchy
@@ -90,7 +91,7 @@ def person_numbers(table: pd.DataFrame, plan: Plan) -> NDArray[np.intp]:
     if (codes < 0).any():
         raise InputError(
             f"{plan.columns.person!r} is empty in {(codes < 0).sum():,} rows, first in data row "
-            f"{np.argmax(codes < 0) + 1:,}. People cannot be counted until each row says whose it is."
+            f"{np.argmax(codes < 0) + 1:,}. To count people, each row must say whose it is."
         )
     return codes
 
