@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -49,6 +50,13 @@ def exposure_of(source: Source, release: Protected, control: Source | None = Non
     )
 
 
+def row_by_row(release: Protected, exposure: Callable[[], Exposure]) -> Exposure:
+    """For the attacks that score each released row against its person."""
+    if release.synthetic:
+        raise NotRun("no synthetic row stands for a person")
+    return exposure()
+
+
 def quick_attacks(source: Source, release: Protected, rehearsal: Rehearsal, seed: int) -> Attacks:
     """A release of everyone has no control, so those that need one attack the trial's release.
 
@@ -63,13 +71,10 @@ def quick_attacks(source: Source, release: Protected, rehearsal: Rehearsal, seed
             raise NotRun(str(reason)) from None
         return exposure_of(rehearsal.people.training, last, rehearsal.held_out)
 
-    @cache
-    def real() -> Exposure:
-        if release.synthetic:
-            raise NotRun("no synthetic row stands for a person")
-        return exposure_of(source, release.head(MAX_TRIAL_ROWS))
-
-    return run_attacks(real, trial, source.plan.attacks, seed=seed, quick=True)
+    real = cache(lambda: exposure_of(source, release.head(MAX_TRIAL_ROWS)))
+    return run_attacks(
+        lambda: row_by_row(release, real), trial, source.plan.attacks, seed=seed, quick=True
+    )
 
 
 def attack_parts(attacks: Attacks) -> dict[str, dict[str, Estimate]]:

@@ -14,17 +14,24 @@ from fairveil.attacks.records import Attacks
 from fairveil.attacks.suite import CONTROLLED, run_attacks
 from fairveil.errors import InputError
 from fairveil.estimates import Estimate
-from fairveil.evaluation.audit import ATTACK_METRICS, attack_metrics, attack_parts, exposure_of
+from fairveil.evaluation.audit import (
+    ATTACK_METRICS,
+    attack_metrics,
+    attack_parts,
+    exposure_of,
+    row_by_row,
+)
 from fairveil.evaluation.limits import check_limit_names, check_limits
 from fairveil.jobs.attack_inputs import exposing, read_outside, rows_correspond, with_control
 from fairveil.jobs.black_box import reconstruct_with
-from fairveil.jobs.foreign_release import read_aligned
+from fairveil.jobs.foreign_release import read_aligned, read_synthetic
 from fairveil.jobs.output import PathLike, staged
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import write_report
-from fairveil.jobs.released_file import package_of, read_release
+from fairveil.jobs.released_file import package_of
 from fairveil.parallel import workers_for
 from fairveil.pipeline.source import open_source
+from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import PlanLike, as_plan, sections
 from fairveil.report import Report
 from fairveil.results import AttackRecord
@@ -60,13 +67,18 @@ def attack(
     asked = plan.attacks or sections.Attacks()
     if sanitizer is not None:
         asked = _less_reconstruction(asked, sanitizer)
-    source = exposing(open_source(original, plan), list(read_release(file, plan).columns))
+    source = open_source(original, plan)
+    everything = exposing(source, list(source.table.columns))
+    if is_synthetic(plan):
+        release = read_synthetic(file, everything)
+    else:
+        release = read_aligned(file, everything, key, match=False)
+    source = exposing(source, list(release.table.columns))
     others = None
     if control is not None:
         source, others = with_control(source, control)
-    release = read_aligned(file, source, key, match=False)
     notes = list(release.notes)
-    if rows_correspond(source, release) is False:
+    if not release.synthetic and rows_correspond(source, release) is False:
         if key is not None or package_of(file):
             raise InputError(
                 "The release's rows are not true of the original's rows that they are matched to. "
@@ -79,7 +91,7 @@ def attack(
         )
     exposure = cache(lambda: exposure_of(source, release, others))
     attacks = run_attacks(
-        exposure,
+        lambda: row_by_row(release, exposure),
         exposure,
         asked,
         seed=seed,

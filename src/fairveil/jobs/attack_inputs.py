@@ -22,7 +22,7 @@ def exposing(source: Source, headers: list[str]) -> Source:
     """Whatever the file holds is exposed, whether or not the plan meant to release it."""
     plan, known = source.plan, list(source.table.columns)
     found = (header_for(name, known) for name in headers if name != WEIGHT)
-    extra = [name for name in found if name and name not in plan.released]
+    extra = [n for n in found if n and n not in (*plan.released, plan.columns.person)]
     identifiers = [name for name in plan.columns.identifiers if name not in extra]
     keep = [*plan.columns.keep, *extra]
     return source.under(plan.changed(columns={"keep": keep, "identifiers": identifiers}))

@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
-from fairveil.jobs.released_file import SOURCE_ROW, package_of, read_key, read_translated
+from fairveil.jobs.released_file import (
+    SOURCE_ROW,
+    package_of,
+    read_key,
+    read_release,
+    read_translated,
+    with_source_names,
+)
 from fairveil.pipeline.line import Protected, Rows
 from fairveil.pipeline.source import Source
 from fairveil.progress import step
@@ -41,9 +48,14 @@ def read_aligned(
         )
     if not len(table):
         raise InputError("The file has a header and no rows.")
-    for name, rows in unread.items():
-        raise InputError(unreadable(name, rows))
     package, notes = package_of(file), []
+    for name, rows in unread.items():
+        # A rare category that the original lacks is no notation, and hides little if it is.
+        if match or source.types[name] != "category" or len(rows) > (1 - _NEARLY_ALL) * len(table):
+            raise InputError(unreadable(name, rows))
+        notes.append(
+            f"{len(rows):,} cells of {name!r} are not in the original, and stand as written."
+        )
     if key is None and package and not isinstance(file, pd.DataFrame):
         stored = Path(file).resolve().parent.parent / "private" / "key.csv"
         key = stored if stored.is_file() else None
@@ -78,6 +90,15 @@ def read_aligned(
         weighted=weighted,
         notes=(how, *notes),
     )
+
+
+def read_synthetic(file: TableLike, source: Source) -> Protected:
+    """Rows that stand for nobody, so that there is nothing to match."""
+    table = read_release(file, source.plan.changed(columns={"quasi": [], "hierarchies": {}}))
+    table = with_source_names(table, source)
+    weighted = WEIGHT in table and WEIGHT not in source.table
+    kept = [name for name in table if name in source.released] + [WEIGHT] * weighted
+    return Protected(table[kept], weighted=weighted, synthetic=source)
 
 
 def _names(columns: list[str]) -> str:
