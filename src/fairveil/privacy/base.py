@@ -36,6 +36,8 @@ class Deidentifier(TableEstimator):
             column_of(table, name)
         if not quasi:
             raise InputError(f"{type(self).__name__} needs at least one quasi-identifier.")
+        if self.person in (*quasi, *sensitive):
+            raise InputError(f"The person column {self.person!r} cannot be quasi or sensitive too.")
         if both := set(quasi) & set(sensitive):
             raise InputError(f"{both.pop()!r} cannot be both a quasi-identifier and sensitive.")
         return quasi, sensitive
