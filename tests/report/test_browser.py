@@ -1,7 +1,7 @@
 import shutil
 
 import pytest
-from report import pages, records
+from report import pages, records, releases
 
 from fairveil.report import Report
 from fairveil.report.formats import printable
@@ -51,9 +51,10 @@ def show(page, tmp_path):
     assert (requests, complaints) == ([file.as_uri()], [])
 
 
-@pytest.mark.parametrize("shape", records.EVERY_SHAPE)
+@pytest.mark.parametrize("shape", [*records.EVERY_SHAPE, *releases.CASES])
 def test_every_page_is_sound_on_a_phone(show, shape):
-    page = show(pages.of_shape(shape), 375)
+    real = shape in releases.CASES
+    page = show(releases.of_case(shape).report.to_html() if real else pages.of_shape(shape), 375)
     faults = page.evaluate("""() => {
         const all = selector => [...document.querySelectorAll(selector)];
         all('details').forEach(e => e.open = true);

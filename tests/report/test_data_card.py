@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from report import releases
 from report.records import HOSTILE
 
 import fairveil
@@ -98,6 +99,37 @@ def test_the_package_is_valid_and_describes_its_file(tmp_path, monkeypatch, form
     age = package["resources"][0]["schema"]["fields"][0]
     assert (age["type"], age["fairveil"]["type"]) == ("string", "number")
     assert (package["fairveil"]["format"], package["fairveil"]["privacy"]["k"]) == (1, 5)
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ("bands", "may have been left out"),
+        ("microaggregation", "not a fact about a person"),
+        ("anatomy", "neither who is in the table nor which row"),
+        ("synthetic", "ε = 20, δ = 1e-06: adding or removing one row"),
+        ("person codes", "at least 5 people"),
+        ("safe harbor", "Ages pooled from 90: `age`"),
+    ],
+)
+def test_each_case_has_a_card_that_runs_and_a_valid_package(
+    tmp_path, monkeypatch, case, said, format
+):
+    release = releases.of_case(case)
+    public = release.write(tmp_path / "out", format=format) / "public"
+    _, names = run_sample(public, monkeypatch)
+    assert len(names["predictions"]) == release.data.hired.notna().sum()
+    assert not {"class", "name", "weight"} & set(names["features"])
+    assert frictionless.validate("datapackage.json").flatten(["type", "note"]) == []
+    card = (public / "README.md").read_text(encoding="utf-8")
+    assert said in card
+    assert "complian" not in card
+    if case == "safe harbor":
+        assert names["model"]["encode"].transform(names["features"]).age.max() == 90
+    if case == "anatomy":
+        estimated = names["share"].groupby(names["pairs"].diagnosis).sum()
+        assert dict(estimated) == pytest.approx(dict(release.sensitive.diagnosis.value_counts()))
 
 
 def described(name):

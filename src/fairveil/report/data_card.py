@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from textwrap import dedent
 
+from fairveil.report import methods
+from fairveil.report.code_sample import sample
 from fairveil.report.formats import counted, listed, printable
-from fairveil.report.terms import ROLES, UNTRUE
-from fairveil.report.verdict import method_of
+from fairveil.report.methods import having, method_of
+from fairveil.report.terms import ROLES
 from fairveil.results import PublicRecord
-from fairveil.table.kinds import NUMBER, spell
+from fairveil.table.kinds import spell
 
 _NOTATION = r"""## How to read a cell
 
@@ -25,8 +26,12 @@ _NOTATION = r"""## How to read a cell
 | (empty) | missing |
 
 Inside a set, `\` stands before a literal `|`, `}` or `\`. A plain value that would read as
-notation is written as a set of one. In a CSV file, text that a spreadsheet would run as a formula
-has a leading `'`, which `fairveil.read_table` removes."""
+notation is written as a set of one."""
+_FORMULAS = (
+    "In a CSV file, text that a spreadsheet would run as a formula has a leading `'`, which "
+    "`fairveil.read_table` removes."
+)
+_EXACT = ("microaggregation", "anatomy", "synthetic")
 
 
 def readme(public: PublicRecord) -> str:
@@ -36,15 +41,18 @@ def readme(public: PublicRecord) -> str:
         f"with fairveil {public.version}, and `datapackage.json` describes it for programs.",
         f"SHA-256: `{public.sha256}`",
         *_columns(public),
+        *_two_tables(public),
         *_untrue(public),
-        _NOTATION,
+        *[_NOTATION] * (method_of(public.privacy) not in _EXACT),
+        _FORMULAS,
+        *_safe_harbor(public),
         *_guarantee(public),
         *_fairness(public),
         "## Load and train" if public.target else "## Load and encode",
         "Install fairveil from its source, which the sender can point you to, and run this inside "
         "this folder. `CellEncoder` turns a range into its midpoint, and a set into equal shares "
         "of its values.",
-        f"```python\n{_sample(public)}\n```",
+        f"```python\n{sample(public)}\n```",
     ]
     return "\n\n".join(parts) + "\n"
 
@@ -61,10 +69,6 @@ def _names(names: Iterable[object]) -> str:
     return listed([_code(name) for name in names])
 
 
-def _having(public: PublicRecord, *roles: str) -> list[str]:
-    return [column.name for column in public.columns if column.role in roles]
-
-
 def _bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
@@ -75,7 +79,7 @@ def _columns(public: PublicRecord) -> Iterator[str]:
     for column in public.columns:
         name = _code(column.name).replace("|", r"\|")
         role = ROLES[column.role] + ", protected" * (column.name in public.protected)
-        treatment = "added" if column.role == "weight" else column.treatment
+        treatment = "added" if column.role in ("weight", "class") else column.treatment
         lines.append(f"| {name} | {column.type} | {role} | {treatment} |")
     yield "\n".join(lines)
     if target := public.target:
@@ -85,68 +89,139 @@ def _columns(public: PublicRecord) -> Iterator[str]:
         yield f"The outcome is {_code(target['column'])}. It is favorable when it is {favorable}."
 
 
-def _untrue(public: PublicRecord) -> Iterator[str]:
-    untrue = [column for column in public.columns if column.treatment in UNTRUE]
-    if not untrue:
+def _two_tables(public: PublicRecord) -> Iterator[str]:
+    if not public.sensitive_file:
         return
-    names = _names(column.name for column in untrue)
-    yield "## Columns that are not true of individuals"
-    if untrue[0].treatment == "latent":
-        yield (
-            f"{names} are latent: a network computed them from columns that are not in this table, "
-            "and they have no meaning or unit. A model trained on them needs new rows encoded by "
-            "the same network, which is not part of this release."
-        )
-        return
+    names = _names(column.name for column in methods.separated(public))
+    yield "## The two tables"
     yield (
-        f"Values of {names} were changed to hide the protected group, and nothing marks which. "
-        "**Do not read any of them as a fact about a person**, and decide nothing about anyone "
-        "from their row. Counts and relations that involve these columns may differ from those "
-        "of the real people. The outcome was not changed."
+        f"{_code(public.sensitive_file)} holds {names}, which {_code(public.file)} does not. The "
+        "two share only the column `class`. **Never match them by position**: a row could have any "
+        "of its class’s sensitive rows. To count, join on `class` and give each pair a share of "
+        "one over the class’s rows, as the code below does. Counts within one table are exact, "
+        "and relations across the two are blurred."
     )
+    yield f"SHA-256 of the second table: `{public.sensitive_sha256}`"
+
+
+def _untrue(public: PublicRecord) -> Iterator[str]:
+    def treated(*treatments: str) -> list[str]:
+        return [column.name for column in public.columns if column.treatment in treatments]
+
+    latent, sanitized = treated("latent"), treated("sanitized", "sanitized and generalized")
+    averaged = having(public, "quasi") * (method_of(public.privacy) == "microaggregation")
+    if latent or sanitized or averaged:
+        yield "## Columns that are not true of individuals"
+    if averaged:
+        yield (
+            f"Each cell of {_names(averaged)} is its class’s mean or commonest value. **It looks "
+            "exact, but is not a fact about a person.** These columns vary less than the real "
+            "ones, and rare values may be gone."
+        )
+    if latent:
+        yield (
+            f"{_names(latent)} are latent: a network computed them from columns that are not in "
+            "this table, and they have no meaning or unit. A model trained on them needs new rows "
+            "encoded by the same network, which is not part of this release."
+        )
+    if sanitized:
+        yield (
+            f"Values of {_names(sanitized)} were changed to hide the protected group, and nothing "
+            "marks which. **Do not read any of them as a fact about a person**, and decide nothing "
+            "about anyone from their row. Counts and relations that involve these columns may "
+            "differ from those of the real people. The outcome was not changed."
+        )
+
+
+def _safe_harbor(public: PublicRecord) -> Iterator[str]:
+    clauses = methods.harbor_clauses(public.safe_harbor, [c.name for c in public.columns])
+    if clauses:
+        yield "## Safe Harbor"
+        yield "These clauses of HIPAA’s Safe Harbor method were applied before any other step."
+        yield _bullets(f"{effect}: {_names(names)}." for effect, names in clauses.items())
+        yield f"A pooled cell reads like `90+` or `1930 or earlier`. {methods.HARBOR_ENDS}"
 
 
 def _guarantee(public: PublicRecord) -> Iterator[str]:
     yield "## The guarantee, and where it ends"
-    privacy, quasi = public.privacy, _having(public, "quasi")
-    if method_of(privacy) == "none":
+    method = method_of(public.privacy)
+    if method == "none":
         yield (
             "**No privacy method was applied.** People may be recognized in this table. Handle "
             "it as you would the original."
         )
         return
+    if method == "synthetic":
+        yield from _synthetic(public)
+        return
+    unit = ", counting people and not rows" * (public.counted == "people")
+    alike = f"whose cells are the same in {_names(having(public, 'quasi'))}"
     yield (
-        f"The table was de-identified with the method {_code(method_of(privacy))}. A *class* is "
-        f"the rows whose cells are the same in {_names(quasi)}. The written file was checked for "
-        "the following."
+        f"The table was de-identified with the method {_code(method)}. A *class* is the rows "
+        f"{'with one number in `class`' if method == 'anatomy' else alike}. What was written was "
+        f"checked for the following{unit}."
     )
     yield _bullets(_promises(public))
-    outside = _having(public, "keep", "target", "sensitive")
-    ends = [
-        "Another release about the same people can be intersected with this one.",
-        "Outside knowledge can rule rows out, and so narrow a class.",
-        "A range or set is as tight as its class allows, so its ends and members occur in it.",
-    ]
-    if not (privacy.get("l", 1) > 1 or "t" in privacy):
-        ends.insert(0, "A whole class may share one value of another column, which then shows.")
-    if outside:
-        ends.insert(
-            0,
-            f"Nothing was generalized in {_names(outside)}. Someone who knows a person’s values "
-            "there may find their row.",
-        )
     yield "It does not cover the following."
-    yield _bullets(ends)
+    yield _bullets(_ends(public))
+    if method in ("bands", "anatomy"):
+        yield "Rows that fit no class may have been left out, so rare people may be missing."
     yield "Treat the table as data about people, and do not try to identify anyone in it."
+
+
+def _synthetic(public: PublicRecord) -> Iterator[str]:
+    yield (
+        "**No row is a person.** Every row was drawn at random from a model of the real table, "
+        "and one that resembles somebody is no record of them."
+    )
+    yield methods.synthetic_promise(public.privacy, public.counted == "people")
+    yield "Keep the following in mind."
+    yield _bullets(
+        [
+            "Counts are noisy, those of small groups most of all. Only some relations between "
+            "columns are kept, so confirm a finding on real data.",
+            "Patterns of the whole population show, and can tell something of a person.",
+            "Another release about the same people spends more ε.",
+            "The columns’ possible values and bounds were taken as public.",
+        ]
+    )
+
+
+def _ends(public: PublicRecord) -> Iterator[str]:
+    privacy = public.privacy
+    if codes := having(public, "person"):
+        yield (
+            f"**{methods.LINKED_ENDS}.** {_code(codes[0])} is random, but the same on all of a "
+            "person’s rows, and their series of rows may be theirs alone."
+        )
+    if public.sensitive_file:
+        yield (
+            f"**{methods.ANATOMY_ENDS}** The quasi-identifiers are exact, so a row may be unique, "
+            "and its cells may make one of those values far the likeliest."
+        )
+    elif outside := having(public, "keep", "target", "sensitive"):
+        yield (
+            f"Rows of a class can differ in {_names(outside)}. Someone who knows a person’s "
+            "values there may find their row."
+        )
+    if not (privacy.get("l", 1) > 1 or "t" in privacy):
+        yield "A whole class may share one value of another column, which then shows."
+    yield "Another release about the same people can be intersected with this one."
+    yield "Outside knowledge can rule rows out, and so narrow a class."
+    if methods.is_tight(privacy):
+        yield "A range or set is as tight as its class allows, so its ends and members occur in it."
 
 
 def _promises(public: PublicRecord) -> Iterator[str]:
     k, l, c, t = (public.privacy.get(name) for name in "klct")
-    sensitive = _names(_having(public, "sensitive"))
+    sensitive = _names(having(public, "sensitive"))
     if k is not None:
-        yield f"**k = {k}.** Every class has at least {counted(k, 'row')}."
+        least = counted(k, "person", "people") if public.counted == "people" else counted(k, "row")
+        yield f"**k = {k}.** Every class has at least {least}."
     if l is not None:
         yield f"**l = {l}.** Every class has {l} or more distinct values of {sensitive}."
+    if public.sensitive_file:
+        yield f"No value is on more than 1/{l} of a class’s rows."
     if c is not None:
         yield (
             f"**c = {spell(c)}.** In every class, the commonest of those values has fewer than c "
@@ -160,7 +235,7 @@ def _promises(public: PublicRecord) -> Iterator[str]:
 
 
 def _fairness(public: PublicRecord) -> Iterator[str]:
-    method, weight = method_of(public.fairness), _having(public, "weight")
+    method, weight = method_of(public.fairness), having(public, "weight")
     groups = f"the groups of {_names(public.protected)}" if public.protected else "groups"
     yield "## Weights" if weight else "## Fairness"
     if weight and method == "mitiband":
@@ -205,47 +280,3 @@ def _fairness(public: PublicRecord) -> Iterator[str]:
     if public.fairness.get("strength", 1) < 1 and method != "none":
         yield f"The strength was {spell(public.fairness['strength'])} of 1, so a gap remains."
     yield "Nothing here makes a model fair by itself. Measure yours on the people it will serve."
-
-
-def _sample(public: PublicRecord) -> str:
-    """Users' text enters the code only through `repr`."""
-    weight, target = _having(public, "weight"), public.target
-    load = f"table = fairveil.read_table({public.file!r})"
-    encoder = "fairveil.CellEncoder(package='datapackage.json')"
-    if not target or len(public.columns) == 1 + len(weight):
-        return f"import fairveil\n\n{load}\nfeatures = {encoder}.fit_transform(table)"
-    weights = f", classify__sample_weight=table[{weight[0]!r}]" if weight else ""
-    decide = "model.predict(features)"
-    if (threshold := public.fairness.get("threshold")) is not None:
-        decide = f"model.predict_proba(features)[:, 1] >= {float(threshold)!r}"
-    return dedent(f"""\
-        import fairveil
-        from sklearn.linear_model import LogisticRegression
-        from sklearn.pipeline import Pipeline
-        from sklearn.preprocessing import StandardScaler
-
-        {load}
-        table = table.dropna(subset=[{target["column"]!r}])
-        features = table.drop(columns={[target["column"], *weight]!r})
-        favorable = table[{target["column"]!r}]{_favorable(public)}
-
-        model = Pipeline([
-            ('encode', {encoder}),
-            ('scale', StandardScaler()),
-            ('classify', LogisticRegression(max_iter=1000)),
-        ])
-        model.fit(features, favorable{weights})
-        predictions = {decide}""")
-
-
-def _favorable(public: PublicRecord) -> str:
-    """The code that turns the target's column into booleans."""
-    target = public.target or {}
-    if not target.get("favorable"):
-        return f".astype(float) >= {spell(float(target['at_least']))}"
-    values = [spell(value) for value in target["favorable"]]
-    numbers = [float(value) for value in values if re.fullmatch(NUMBER, value)]
-    if any(c.name == target["column"] and c.type == "number" for c in public.columns):
-        return f".isin({numbers!r})"
-    # Codes made of digits are text in Parquet, and are read as numbers from CSV.
-    return f".isin({[*values, *numbers]!r})" if numbers else f".astype(str).isin({values!r})"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from fairveil.report.formats import counted
+from fairveil.results import PublicColumn, PublicRecord
 
 K_METHODS = ("mondrian", "bands", "microaggregation")
 
@@ -34,6 +35,15 @@ def method_of(section: Mapping[str, Any] | None) -> str:
 def is_tight(privacy: Mapping[str, Any] | None) -> bool:
     """Whether the ends of each range, and the members of each set, occur in its class."""
     return method_of(privacy) == "mondrian"
+
+
+def having(public: PublicRecord, *roles: str) -> list[str]:
+    return [column.name for column in public.columns if column.role in roles]
+
+
+def separated(public: PublicRecord) -> list[PublicColumn]:
+    """The columns of anatomy's second table."""
+    return [c for c in public.columns if public.sensitive_file and c.role == "sensitive"]
 
 
 def synthetic_settings(privacy: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from fairveil.report.methods import harbor_clauses, method_of, synthetic_settings
+from fairveil.report.methods import harbor_clauses, method_of, separated, synthetic_settings
 from fairveil.report.report import FORMAT, plain
 from fairveil.report.terms import UNTRUE
 from fairveil.results import PublicColumn, PublicRecord
@@ -13,7 +13,7 @@ from fairveil.table.reading.text import strings
 
 
 def datapackage(public: PublicRecord) -> dict[str, Any]:
-    apart = [c for c in public.columns if c.role == "sensitive" and public.sensitive_file]
+    apart = separated(public)
     together = [column for column in public.columns if column not in apart]
     resources = [_resource("data", public.file, public.sha256, together, public)]
     if public.sensitive_file:

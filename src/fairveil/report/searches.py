@@ -6,9 +6,10 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from fairveil.report.formats import counted, listed, percent, precise
-from fairveil.report.terms import SWEPT, Metric
-from fairveil.report.verdict import Verdict, method_of
+from fairveil.report.formats import counted, listed, precise
+from fairveil.report.methods import method_of
+from fairveil.report.terms import RISKS, SWEPT, Metric
+from fairveil.report.verdict import Verdict
 from fairveil.results import TuneRecord
 from fairveil.search.records import PlanTrial, WeightSearch, WeightTrial
 
@@ -16,7 +17,6 @@ NO_DATA = (
     "No data was written, because two releases of one table can be intersected. Choose one plan, "
     "and release it once."
 )
-_RISK = Metric("Average risk", "The mean chance of being picked out.", percent)
 
 
 class Points(NamedTuple):
@@ -28,7 +28,7 @@ class Points(NamedTuple):
 
 
 def metric(name: str) -> Metric:
-    known = SWEPT | {"prosecutor_mean": _RISK}
+    known = SWEPT | RISKS
     return known.get(name, Metric(name.replace("_", " ").capitalize(), "", precise))
 
 

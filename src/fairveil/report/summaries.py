@@ -17,6 +17,7 @@ from fairveil.report import (
     verdict,
 )
 from fairveil.report.formats import count, counted, interval, listed, percent, point, precise
+from fairveil.report.methods import harbor_clauses, method_of
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import METRICS, SWEPT
 from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord, TuneRecord
@@ -29,20 +30,24 @@ def release(record: ReleaseRecord) -> Summary:
     rows = record.rows
     fates = [("suppressed", rows.suppressed), ("dropped", rows.dropped)]
     tally = [f"{count(rows.read)} read", *(f"{count(n)} {fate}" for fate, n in fates if n)]
-    tally.append(f"{count(rows.released)} released" if record.passed else "none released")
+    made = " synthetic" * verdict.is_synthetic(record)
+    tally.append(f"{count(rows.released)}{made} released" if record.passed else "none released")
     withheld = [column for column in record.columns if column.treatment == "withheld"]
     named = [column.name for column in withheld if column.role != "unlisted"]
     unlisted = [column.name for column in withheld if column.role == "unlisted"]
     replaced = [column.name for column in record.columns if column.treatment == "replaced"]
+    clauses = harbor_clauses(record.plan.get("safe_harbor"), [c.name for c in record.columns])
     held = [listed(named, _MOST_NAMES)] if named else []
     if unlisted:
         held.append(f"{listed(unlisted, _MOST_NAMES)} (named nowhere in the plan)")
     return Summary(
         *_verdict(verdict.of_release(record), record.checks),
         *entry("Rows", [", ".join(tally)]),
+        *entry("Privacy", _privacy_in_brief(record)),
         *_changes(verdict.topics(record)),
         *entry("Attacks", _attacks_in_brief(record.attacks) if record.attacks else []),
         *entry("Withheld", held),
+        *entry("Harbor", [f"{effect}: {listed(names)}" for effect, names in clauses.items()]),
         *entry("Replaced", [listed(replaced, _MOST_NAMES)] if replaced else []),
         *entry("Note", record.notes),
     )
@@ -143,6 +148,12 @@ def verify(record: Verification) -> Summary:
                 f"{percent(risk.prosecutor_mean)}, unique rows {percent(risk.unique_share)}"
                 for known, risk in risks
                 if risk
+            ]
+            + [
+                f"in the population: journalist {percent(risk.journalist_max)}, marketer "
+                f"{percent(risk.marketer)}"
+                for risk in [record.risk]
+                if risk and risk.population
             ],
         ),
         *entry("Note", record.notes),
@@ -165,6 +176,17 @@ def inspect(record: Inspection) -> Summary:
         *entry("Doubt", record.doubts.values(), _TONES["caution"]),
         *entry("Risk", verdict.of_inspection(record).findings),
     )
+
+
+def _privacy_in_brief(record: ReleaseRecord) -> Iterator[str]:
+    """What the figures below would not tell by themselves."""
+    found, method = record.verification, method_of(record.plan.get("privacy"))
+    if record.passed and method == "synthetic":
+        yield from verdict.synthetic_findings(record)
+    elif method == "microaggregation":
+        yield verdict.AVERAGED
+    if found and found.counted == "people" and found.k is not None:
+        yield f"k = {count(found.k)}, counting people"
 
 
 def _attacks_in_brief(attacks: Attacks) -> Iterator[str]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fairveil.evaluation.records import Setting, Spread
 from fairveil.report.formats import ABSENT, Style, decimal
+from fairveil.report.methods import K_METHODS
 from fairveil.results import AssessRecord, GroupName
 
 SIGNIFICANT = 0.05
@@ -64,10 +65,14 @@ def at_full_strength(record: AssessRecord) -> list[Setting]:
     return [s for s in record.settings if s.strength == highest[s.fairness]]
 
 
+def grouped(method: str) -> str:
+    return f"Rows grouped by k ({method})"
+
+
 def axes(record: AssessRecord) -> list[Axis]:
     found = []
     for privacy, start, title, across in (
-        ("mondrian", "none", "Rows grouped by k", "k (more private to the right)"),
+        *((m, "none", grouped(m), "k (more private to the right)") for m in K_METHODS),
         ("dp", "dp", "Differential privacy", "ε (more private to the right)"),
     ):
         settings = [s for s in at_full_strength(record) if s.privacy in (privacy, start)]
@@ -78,8 +83,10 @@ def axes(record: AssessRecord) -> list[Axis]:
 
 
 def name(setting: Setting) -> str:
+    """A bare k is Mondrian's, the default."""
     if setting.level is not None:
-        return f"{'ε' if setting.privacy == 'dp' else 'k'} = {setting.level:g}"
+        symbol = {"dp": "ε", "mondrian": "k"}.get(setting.privacy, f"{setting.privacy} k")
+        return f"{symbol} = {setting.level:g}"
     return {"none": "no privacy", "dp": "naive Bayes, no noise"}.get(
         setting.privacy, setting.privacy
     )
@@ -103,7 +110,7 @@ def mitigations(record: AssessRecord) -> list[str]:
 
 
 def is_file(setting: Setting) -> bool:
-    return setting.privacy not in ("none", "mondrian", "dp")
+    return setting.privacy not in ("none", *K_METHODS, "dp")
 
 
 def is_private(setting: Setting) -> bool:
@@ -122,7 +129,7 @@ def leading(record: AssessRecord) -> list[Setting]:
 
 def ordered(settings: Sequence[Setting]) -> list[Setting]:
     def place(s: Setting) -> tuple[object, ...]:
-        family = {"none": 0, "mondrian": 1, "dp": 3}.get(s.privacy, 2)
+        family = {"none": 0, **dict.fromkeys(K_METHODS, 1), "dp": 3}.get(s.privacy, 2)
         level = (s.level or 0) * (-1 if s.privacy == "dp" else 1)
         return family, s.privacy, s.level is not None, level, s.fairness != "none"
 

@@ -80,7 +80,7 @@ def _without_privacy(setting: Setting) -> list[str]:
 
 def _with_privacy(family: Sequence[Setting]) -> str:
     lead = {
-        "mondrian": "With rows grouped by k",
+        "mondrian": "With rows grouped by k (mondrian)",
         "dp": "With differential privacy, against naive Bayes with no noise",
     }.get(family[0].privacy, f"With {family[0].privacy}")
     plain = [setting for setting in family if setting.fairness == "none"]

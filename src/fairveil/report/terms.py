@@ -72,6 +72,21 @@ SWEPT = METRICS | {
     "cells_changed": Metric("Cells changed", "The share that the sanitizer changed.", percent),
 }
 
+RISKS = {
+    "prosecutor_max": Metric("Highest risk", "The highest chance of being picked out.", percent),
+    "prosecutor_mean": Metric("Average risk", "The mean chance of being picked out.", percent),
+    "unique_share": Metric("Rows that are unique", "Nobody else is in their class.", percent),
+    "journalist_max": Metric(
+        "Journalist risk", "The highest chance, not knowing who is in the table.", percent
+    ),
+    "marketer": Metric(
+        "Marketer risk", "The share matched rightly by one who tries every row.", percent
+    ),
+    "share_above_threshold": Metric(
+        "Rows above the threshold", "Their chance of being picked out exceeds it.", percent
+    ),
+}
+
 
 class Attack(NamedTuple):
     title: str

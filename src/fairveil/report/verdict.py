@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from fairveil.estimates import Estimate
 from fairveil.fairness.records import GroupMetrics
@@ -20,12 +20,15 @@ from fairveil.report.formats import (
     percent,
     ratio,
 )
+from fairveil.report.methods import ANATOMY_ENDS, LINKED_ENDS, method_of, synthetic_promise
 from fairveil.report.terms import METRICS
 from fairveil.results import AttackRecord, ReleaseRecord
 
 # The metrics whose limit would hold a gap between groups in check.
 _BETWEEN_GROUPS = ("disparate_impact", "_ratio", "_difference")
 _MOST_NAMES = 8
+_WEAK_EPSILON = 10
+AVERAGED = "The quasi-identifiers are a class’s mean or mode, and not true of individuals."
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,6 @@ class Topic:
     question: str
     changes: list[Change]
     absent: str
-
-
-def method_of(section: dict[str, Any] | None) -> str:
-    return str((section or {}).get("method", "none"))
 
 
 def of_release(record: ReleaseRecord) -> Verdict:
@@ -117,6 +116,21 @@ def of_inspection(record: Inspection) -> Verdict:
     return Verdict("caution", f"{percent(record.unique_share)} of rows are unique", findings, [])
 
 
+def is_synthetic(record: ReleaseRecord) -> bool:
+    return method_of(record.plan.get("privacy")) == "synthetic"
+
+
+def synthetic_findings(record: ReleaseRecord) -> Iterator[str]:
+    by_person = bool(record.plan["columns"].get("person"))
+    yield f"No row is a person. {synthetic_promise(record.plan['privacy'], by_person)}"
+    yield "This report is measured on the real rows, and is outside ε: keep it private."
+
+
+def is_anatomy(found: Verification) -> bool:
+    """Only anatomy is checked for the share of a class's commonest value."""
+    return any(check.name.startswith("commonest ") for check in found.checks)
+
+
 def topics(record: ReleaseRecord) -> list[Topic]:
     before, after = record.risk_before, record.verification.risk if record.verification else None
     risk = [
@@ -127,6 +141,9 @@ def topics(record: ReleaseRecord) -> list[Topic]:
         ]
     ]
     first, last = _ends(record)
+    no_risk = "the plan names no quasi-identifier"
+    if is_synthetic(record):
+        risk, no_risk = [], "no row is a person, so ε bounds the risk instead"
 
     def change(name: str, label: str, old: GroupMetrics | None, new: GroupMetrics | None) -> Change:
         return Change(label, _metric(old, name), _metric(new, name), METRICS[name].style)
@@ -143,7 +160,8 @@ def topics(record: ReleaseRecord) -> list[Topic]:
     if record.sanitizing and record.sanitizing.cells_changed is not None:
         changed = Estimate(record.sanitizing.cells_changed)
         utility.append(Change("Cells changed", Estimate(0.0), changed, percent))
-    if record.information_loss:
+    # What anatomy loses is the tie between its tables, which NCP does not see.
+    if record.information_loss and method_of(record.plan.get("privacy")) != "anatomy":
         lost = Estimate(record.information_loss.ncp)
         utility.append(Change("Detail lost", Estimate(0.0), lost, percent))
 
@@ -153,7 +171,7 @@ def topics(record: ReleaseRecord) -> list[Topic]:
     return [
         Topic(name, question, [c for c in changes if c.before or c.after], f"Not measured: {why}.")
         for name, question, changes, why in [
-            ("Risk", "Can a person be found?", risk, "the plan names no quasi-identifier"),
+            ("Risk", "Can a person be found?", risk, no_risk),
             ("Fairness", "Are groups treated alike?", fairness, no_target or no_groups or stopped),
             ("Utility", "Is it still useful?", utility, no_target or stopped),
         ]
@@ -175,7 +193,12 @@ def _ends(record: ReleaseRecord) -> tuple[GroupMetrics | None, GroupMetrics | No
 
 
 def _crowd(found: Verification) -> Iterator[str]:
-    if found.risk and found.k is not None and found.k > 1:
+    if is_anatomy(found):
+        yield (
+            "Each row is tied to its class’s sensitive values, of which there are at least "
+            f"{count(found.l)}."
+        )
+    elif found.risk and found.k is not None and found.k > 1:
         yield (
             f"Someone who knows a person’s {listed(found.risk.columns, _MOST_NAMES)} finds at "
             f"least {count(found.k)} {found.counted} that match."
@@ -184,10 +207,15 @@ def _crowd(found: Verification) -> Iterator[str]:
 
 def _findings(record: ReleaseRecord) -> Iterator[str]:
     rows = record.rows
-    if rows.released == rows.read:
+    if is_synthetic(record):
+        yield f"The release holds {counted(rows.released, 'synthetic row')}."
+        yield from synthetic_findings(record)
+    elif rows.released == rows.read:
         yield f"The release holds all {counted(rows.read, 'row')}."
     else:
         yield f"The release holds {count(rows.released)} of the {counted(rows.read, 'row')} read."
+    if method_of(record.plan.get("privacy")) == "microaggregation":
+        yield AVERAGED
     if record.sanitizing and record.sanitizing.latent_columns:
         yield (
             "Its latent columns come from an encoder that is not released, so a recipient cannot "
@@ -206,7 +234,16 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
 
 
 def _exposures(found: Verification) -> Iterator[str]:
-    if found.k == 1:
+    if found.linked_unique_share is not None:
+        yield (
+            f"{LINKED_ENDS}: {percent(found.linked_unique_share)} of people have a series of rows "
+            "that is theirs alone."
+        )
+    if is_anatomy(found):
+        yield ANATOMY_ENDS + " Its quasi-identifiers are exact, so k is 1 by design." * (
+            found.k == 1
+        )
+    elif found.k == 1:
         yield "Some rows are unique on their quasi-identifiers, and so can be picked out."
     elif found.k is not None and found.l == 1:
         yield (
@@ -218,6 +255,9 @@ def _exposures(found: Verification) -> Iterator[str]:
 def _privacy_cautions(record: ReleaseRecord) -> Iterator[str]:
     if method_of(record.plan.get("privacy")) == "none":
         yield "No privacy method was applied: people may be recognized in the released columns."
+    elif is_synthetic(record):
+        if record.plan["privacy"]["epsilon"] > _WEAK_EPSILON:
+            yield f"At ε above {_WEAK_EPSILON} the bound is so loose that it promises little."
     elif record.verification:
         yield from _exposures(record.verification)
 
@@ -233,10 +273,11 @@ def _sanitizing_cautions(record: ReleaseRecord) -> Iterator[str]:
 def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
     limits = record.plan.get("limits") or {}
     if not (record.plan.get("target") and record.plan.get("protected")):
-        if not limits:
+        if not limits and not is_synthetic(record):
             yield "Fairness was not measured, and no limit was set on it or on utility."
         return
-    if not any(name.endswith(_BETWEEN_GROUPS) for name in limits):
+    # A synthetic plan can have no limits.
+    if not is_synthetic(record) and not any(name.endswith(_BETWEEN_GROUPS) for name in limits):
         yield "No limit was set on fairness, so no gap between groups could stop the release."
     impact, subject = _metric(_ends(record)[1], "disparate_impact"), "a model’s predictions"
     if impact is None:
