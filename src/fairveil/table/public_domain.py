@@ -31,13 +31,21 @@ def _spellings(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     return distinct(column)
 
 
+def person_codes(column: pd.Series) -> NDArray[np.intp]:
+    """A number for each row's person, or -1 where the row names nobody."""
+    codes, texts = _spellings(column)
+    named = np.array([bool(text.strip()) for text in texts], dtype=bool)
+    return np.where(named[codes], codes, -1)
+
+
 @dataclass(frozen=True)
 class Interval:
-    """Bounds on the axis of `kinds.position`."""
+    """Bounds on the axis of `kinds.position`. `whole`: written as integers, or as days."""
 
     low: float
     high: float
     kind: Kind
+    whole: bool = False
 
     def clamp(self, column: pd.Series) -> NDArray[np.float64]:
         """Positions within the bounds; NaN for a value that is missing or of another kind."""
@@ -81,18 +89,27 @@ PublicDomain = Interval | Categories
 def public_domains(domains: Mapping[str, Any], columns: Iterable[str]) -> dict[str, PublicDomain]:
     """The domain of each column, from `Plan.domains` or the keys of a `[domains]` section."""
     given = Plan.from_dict({"columns": {}, "domains": domains}).domains
+    names = list(columns)
+    if lacking := [repr(name) for name in names if name not in given]:
+        raise InputError(
+            f"The column {lacking[0]} has no public domain. Give its bounds or values in [domains]."
+            if len(lacking) == 1
+            else f"The columns {', '.join(lacking)} have no public domain. "
+            "Give their bounds or values in [domains]."
+        )
     found: dict[str, PublicDomain] = {}
-    for name in columns:
-        if name not in given:
-            raise InputError(
-                f"The column {name!r} has no public domain. Give its bounds or values in [domains]."
-            )
+    for name in names:
         domain = given[name]
         if isinstance(domain, Range):
             low, high = (position(spell(end)) or 0.0 for end in (domain.min, domain.max))
             if not 0 < high - low < math.inf:
                 raise InputError(f"[domains] {name} is too narrow or too wide. Rescale the column.")
-            found[name] = Interval(low, high, "date" if isinstance(domain.min, str) else "number")
+            kind: Kind = "date" if isinstance(domain.min, str) else "number"
+            # Past 2**53 a float no longer tells one integer from the next.
+            whole = not any(isinstance(end, float) for end in (domain.min, domain.max)) and all(
+                end.is_integer() and abs(end) < 2**53 for end in (low, high)
+            )
+            found[name] = Interval(low, high, kind, whole)
         else:
             found[name] = Categories.of(domain, f"[domains] {name}")
     return found
