@@ -27,9 +27,8 @@ class Repair(Sanitizer):
     """Gives each column, taken alone, the same distribution in every group.
 
     A number or date keeps its rank within its group, and moves `strength` of the way, counted in
-    distinct values, to the median of the groups' values at that rank (of two middle values, the
-    lower). Categories, and whether a cell is missing, are redrawn in as few rows as will give each
-    group the whole table's shares.
+    distinct values, to the median of the groups' values at that rank. Categories, and whether a
+    cell is missing, are redrawn in as few rows as will give each group the whole table's shares.
 
     With `ties="deterministic"`, equal numbers in a group move together, as in the paper. They then
     land where the other groups' do not, which gives the group away and can be undone.
@@ -90,7 +89,7 @@ class _ColumnRepair:
         if self.ordered:
             self.values = pd.Series(self.domain.values)
             self.ranked = [np.sort(codes[rows][classes[rows] == 0]) for rows in members]
-            self.median = _median_distribution(self.ranked, self.domain.missing)
+            self.middles = _middle_distributions(self.ranked, self.domain.missing)
         else:
             self.values = column.iloc[np.unique(codes, return_index=True)[1]]
 
@@ -148,7 +147,9 @@ class _ColumnRepair:
         return start + np.rint(strength * (self._median_at(ranks) - start)).astype(np.intp)
 
     def _median_at(self, ranks: Floats) -> Indexes:
-        return np.searchsorted(self.median, np.maximum(ranks, np.finfo(float).tiny))
+        ranks = np.maximum(ranks, np.finfo(float).tiny)
+        lower, upper = (np.searchsorted(each, ranks) for each in self.middles)
+        return (lower + upper) // 2
 
     def _replace(
         self, column: pd.Series, codes: NDArray[np.integer], where: NDArray[np.bool_]
@@ -163,14 +164,18 @@ def _members(groups: Indexes, size: int) -> list[Indexes]:
     return np.split(np.argsort(groups, kind="stable"), ends[:-1])
 
 
-def _median_distribution(ranked: list[NDArray[np.int32]], size: int) -> Floats:
-    """The groups' median cumulative share at each code. Its inverse is their median quantile."""
+def _middle_distributions(ranked: list[NDArray[np.int32]], size: int) -> Floats:
+    """The two middle ones of the groups' cumulative shares, at each code.
+
+    Inverted, they are the two middle ones of the groups' quantiles.
+    """
     ranked = [each for each in ranked if len(each)]
+    middle = [len(ranked) // 2, (len(ranked) - 1) // 2]
     parts = []
     for codes in np.array_split(np.arange(size), 1 + size * len(ranked) // _CELLS_AT_ONCE):
         shares = np.array([each.searchsorted(codes, "right") / len(each) for each in ranked])
-        parts.append(np.sort(shares, axis=0)[len(ranked) // 2].copy())
-    return np.concatenate(parts)
+        parts.append(np.sort(shares, axis=0)[middle])
+    return np.concatenate(parts, axis=1)
 
 
 def _couple(
