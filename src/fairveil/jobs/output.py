@@ -3,30 +3,34 @@
 from __future__ import annotations
 
 import os
-import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from fairveil.errors import InputError
+from fairveil.jobs.staging import hidden_in, recover, swap
 from fairveil.table.package import PACKAGE
 
 PathLike = str | os.PathLike[str]
 
 PUBLIC, PRIVATE, FRONTIER = "public", "private", "frontier"
+_REPORT = "report.json"
 # A folder is replaced only if it holds the file that marks it as one that we wrote.
-_MARKS = {PUBLIC: PACKAGE, PRIVATE: "report.json", FRONTIER: ".fairveil"}
+_MARKS = {PUBLIC: PACKAGE, PRIVATE: _REPORT, FRONTIER: ".fairveil"}
 
 
 def check_free(out: PathLike, names: Collection[str], force: bool) -> list[str]:
     """Those of `names` that an earlier output holds, if it may be replaced."""
     out = Path(out)
-    if os.path.lexists(out) and not out.is_dir():
+    if os.path.lexists(out) and not os.path.isdir(out):
         raise InputError(f"{out} is a file. Name a folder for the output.")
+    home = next(place for place in (out, *out.absolute().parents) if os.path.exists(place))
+    if home.is_dir() and not os.access(home, os.W_OK | os.X_OK):
+        raise InputError(f"Cannot write to {out}: {home} is read-only. Choose another folder.")
+    recover(out)
     taken = [name for name in names if os.path.lexists(out / name)]
     for name in taken:
-        if (out / name).is_dir() and not (out / name / _MARKS.get(name, "report.json")).exists():
+        if (out / name).is_dir() and not (out / name / _MARKS.get(name, _REPORT)).exists():
             raise InputError(f"{out / name} exists and is not fairveil's. Choose another folder.")
     if taken and not force:
         raise InputError(
@@ -48,46 +52,37 @@ def check_spared(source: PathLike, out: PathLike, names: Collection[str]) -> Non
 def staged(out: PathLike, names: Collection[str], force: bool) -> Iterator[Path]:
     """A hidden folder to fill. If the block ends well, its entries replace `names` in `out`."""
     out = Path(out)
-    hidden = None
     try:
         check_free(out, names, force)
         home = out if out.is_dir() else out.absolute().parent
         home.mkdir(parents=True, exist_ok=True)
-        hidden = Path(tempfile.mkdtemp(prefix=".fairveil-", dir=home))
-        (fresh := hidden / "new").mkdir()
-        yield fresh
-        for file in fresh.rglob("*"):
-            if file.is_file():
-                with file.open("r+b") as written:
-                    os.fsync(written.fileno())
-        if out.is_dir():
-            _swap(out, fresh, check_free(out, names, force), hidden)
-        else:
-            fresh.rename(out)
+        with hidden_in(home) as fresh:
+            yield fresh
+            for file in fresh.rglob("*"):
+                if file.is_file():
+                    with file.open("r+b") as written:
+                        os.fsync(written.fileno())
+            _keep_private(fresh)
+            if not out.is_dir():
+                fresh.rename(out)
+                return
+            if home != out:
+                raise InputError(f"{out} was made by something else during this run. Run it again.")
+            # `public/` goes first and comes last, so it never stands beside another's evidence.
+            swap(
+                fresh,
+                leaving=sorted(check_free(out, names, force), key=lambda name: name != PUBLIC),
+                coming=sorted(os.listdir(fresh), key=lambda name: name == PUBLIC),
+            )
     except OSError as error:
         raise InputError(f"Cannot write to {out}: {error.strerror}.") from None
-    finally:
-        if hidden:
-            shutil.rmtree(hidden, ignore_errors=True)
 
 
-def _swap(out: Path, fresh: Path, taken: list[str], hidden: Path) -> None:
-    """`public/` goes first and comes last, so that it never stands beside another's evidence."""
-    (old := hidden / "old").mkdir()
-    leaving = sorted(taken, key=lambda name: name != PUBLIC)
-    coming = sorted(os.listdir(fresh), key=lambda name: name == PUBLIC)
-    moves = [(out / name, old / name) for name in leaving]
-    moves += [(fresh / name, out / name) for name in coming]
-    begun = []
-    try:
-        for move in moves:
-            begun.append(move)
-            move[0].rename(move[1])
-    except BaseException:
-        for origin, destination in reversed(begun):
-            if not os.path.lexists(origin):
-                destination.rename(origin)
-        raise
+def _keep_private(fresh: Path) -> None:
+    """A report tells of the source, so it and all that lies beside it are for their owner only."""
+    for report in fresh.rglob(_REPORT):
+        for entry in (report.parent, *report.parent.rglob("*")):
+            entry.chmod(0o700 if entry.is_dir() else 0o600)
 
 
 def write_text(path: Path, text: str) -> None:
