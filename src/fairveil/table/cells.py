@@ -19,8 +19,8 @@ Labels = Mapping[str, Sequence[str]]
 
 _END = f"{ISO_DATE}|{NUMBER}"
 _RANGE = re.compile(rf"\[({_END})\.\.({_END})\](\?)?")
-_SET = re.compile(r"\{((?:[^\\}]|\\.)+)\}(\?)?", re.DOTALL)
-_MEMBER = re.compile(r"(?:[^\\|]|\\.)+", re.DOTALL)
+_SET = re.compile(r"\{((?:[^\\}]|\\.)++)\}(\?)?", re.DOTALL)
+_MEMBER = re.compile(r"(?:[^\\|]|\\.)++", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,7 @@ def parse(text: str, labels: Labels | None = None) -> Cell:
         return Cell(values=tuple(filter(None, labels[text])), missing="" in labels[text])
     if text[0] == "[" and (found := _RANGE.fullmatch(text)):
         low, high = position(found[1]), position(found[2])
-        if low is not None and high is not None and low <= high:
+        if low is not None and high is not None and -np.inf < low <= high < np.inf:
             return Cell(span=(low, high), missing=bool(found[3]))
     if text[0] == "{" and (found := _SET.fullmatch(text)):
         members = (re.sub(r"(?s)\\(.)", r"\1", member) for member in _MEMBER.findall(found[1]))
@@ -70,6 +70,8 @@ def write_value(value: str) -> str:
 
 
 def write_set(values: Sequence[str], missing: bool = False) -> str:
+    # Among a label's values, the empty one stands for missing.
+    values, missing = list(filter(None, values)), missing or "" in values
     if not values:
         return ""
     if len(values) == 1 and not missing:

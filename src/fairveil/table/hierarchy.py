@@ -5,11 +5,12 @@ from __future__ import annotations
 import csv
 import io
 import os
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
-import chardet
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,9 +18,11 @@ from fairveil.errors import InputError
 from fairveil.table.cells import ANYTHING, Cell, parse
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import loose, position
+from fairveil.table.reading.decoding import to_utf8
 
 MAX_DEPTH = 32
 MAX_BYTES = 100_000_000
+MAX_LINE = 100_000
 
 
 class Hierarchy:
@@ -29,6 +32,7 @@ class Hierarchy:
         self.name = name
         self.paths: dict[str, tuple[str, ...]] = {}
         seen: dict[str, tuple[str, ...]] = {}
+        spellings: dict[tuple[int, str], str] = {}
         depth = None
         for line, row in enumerate(rows, start=1):
             fields = [str(field).strip() for field in row]
@@ -44,8 +48,13 @@ class Hierarchy:
             if not path or len(path) != depth or not all(path):
                 raise InputError(
                     f"Line {line} of {name} has an empty or absent level. Each line needs a value "
-                    "and then the same number of labels, separated by semicolons."
+                    "and then the same number of labels, separated by semicolons, with no title."
                 )
+            # `East` below `east` is a slip, and would split the group that they name.
+            path = [
+                spellings.setdefault((level, unicodedata.normalize("NFC", label.casefold())), label)
+                for level, label in enumerate(path)
+            ]
             if seen.setdefault(loose(value), tuple(path)) != tuple(path):
                 raise InputError(f"Line {line} of {name} repeats a value under other labels.")
             self.paths[value] = tuple(path)
@@ -57,17 +66,20 @@ class Hierarchy:
         path = Path(path)
         name = f"the hierarchy {path.name}"
         try:
-            if path.stat().st_size > MAX_BYTES:
+            with path.open("rb") as file:
+                raw = file.read(MAX_BYTES + 1)
+            if len(raw) > MAX_BYTES:
                 raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit.")
-            raw = path.read_bytes()
-            text = raw.decode(chardet.detect(raw, max_bytes=len(raw) + 1)["encoding"] or "utf-8")
-            first = text.strip().partition("\n")[0]
-            separator = next((mark for mark in ";\t," if mark in first), ";")
-            lines = io.StringIO(text, newline="")
-            return cls(csv.reader(lines, delimiter=separator, strict=True), name)
+            text = _as_utf8(raw, name)
+            first = next((line for line in _lines(text, name) if line.strip()), "")
+            unquoted = re.sub(r'"[^"]*"', "", first)
+            separator = next((mark for mark in ";\t,|" if mark in unquoted.strip()), ";")
+            lines = _lines(text, name)
+            rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            return cls(rows, name)
         except OSError as error:
             raise InputError(f"Cannot read the hierarchy {path}: {error.strerror}.") from None
-        except (UnicodeError, LookupError, csv.Error):
+        except csv.Error:
             raise InputError(f"{name} is not well-formed delimited text.") from None
 
     @cached_property
@@ -83,7 +95,9 @@ class Hierarchy:
     def labels(self) -> dict[str, tuple[str, ...]]:
         """The labels that are safe to publish: no reader can take one for a value or notation."""
         values = {loose(value) for value in self.paths}
-        numeric = all(position(value) is not None for value in self.paths)
+        # The first line may be a header.
+        listed = list(self.paths)
+        numeric = all(position(value) is not None for value in listed[1:] or listed)
         return {
             label: members
             for label, members in self.members.items()
@@ -105,6 +119,22 @@ class Hierarchy:
         table = np.full((paths.shape[1] + 1, domain.missing), ANYTHING, dtype=object)
         table[:-1, codes[codes != UNSEEN]] = paths[codes != UNSEEN].T
         return table[:-1] if (table[-2] == ANYTHING).all() else table
+
+
+def _as_utf8(raw: bytes, name: str) -> bytes:
+    try:
+        return to_utf8(raw, name, None)[0]
+    except InputError:
+        # The reader's advice is to set [input], which does not apply to a hierarchy.
+        raise InputError(f"{name} is not readable text. Save it as CSV in UTF-8.") from None
+
+
+def _lines(text: bytes, name: str) -> Iterator[str]:
+    file = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
+    while line := file.readline(MAX_LINE + 1):
+        if len(line) > MAX_LINE:
+            raise InputError(f"{name} has a line of over {MAX_LINE:,} characters, the limit.")
+        yield line
 
 
 HierarchyLike = Hierarchy | str | os.PathLike[str] | Sequence[Sequence[str]]
