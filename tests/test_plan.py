@@ -7,7 +7,7 @@ from support import plan
 
 from fairveil import Plan
 from fairveil.errors import InputError
-from fairveil.plan import MAX_PLAN_BYTES
+from fairveil.plan.file import MAX_PLAN_BYTES
 
 
 def test_a_plan_survives_its_own_toml():

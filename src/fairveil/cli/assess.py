@@ -7,9 +7,11 @@ from typer import Option
 
 import fairveil
 from fairveil.cli.options import Force, Jobs, Json, Out, PlanFile, Seed, Table, split_list
+from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 
 
+@reads_table
 def assess(
     table: Table,
     plan: PlanFile,
@@ -29,6 +31,8 @@ def assess(
     jobs: Jobs = None,
     force: Force = False,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Show what each privacy level costs each group, with and without mitigation."""
     from fairveil.jobs.assess import FILES
@@ -40,7 +44,7 @@ def assess(
     with progress_bars():
         result = fairveil.assess(
             table,
-            plan,
+            plan_with(plan, settings),
             k=split_list("--k", k, int),
             privacy=split_list("--privacy", privacy, str),
             epsilon=split_list("--epsilon", epsilon, float) or (),

@@ -8,9 +8,11 @@ from typer import Option
 
 import fairveil
 from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, Seed
+from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 
 
+@reads_table
 def attack(
     file: File,
     original: Annotated[Path, Option(help="The table that it was made from.")],
@@ -23,6 +25,8 @@ def attack(
     jobs: Jobs = None,
     force: Force = False,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Measure what the holder of a release could learn, whoever made it."""
     from fairveil.jobs.attack import FILES
@@ -34,7 +38,7 @@ def attack(
         report = fairveil.attack(
             file,
             original,
-            plan,
+            plan_with(plan, settings),
             key=key,
             control=control,
             outside=outside,

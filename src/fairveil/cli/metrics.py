@@ -6,9 +6,11 @@ from typer import Option
 
 import fairveil
 from fairveil.cli.options import File, Json, PlanFile, Seed
+from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, show
 
 
+@reads_table
 def metrics(
     file: File,
     plan: PlanFile,
@@ -22,10 +24,17 @@ def metrics(
     weights: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
     seed: Seed = None,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Measure how decisions already made treat each group."""
     with progress_bars():
         report = fairveil.metrics(
-            file, plan, prediction, weights=weights, threshold=threshold, seed=seed
+            file,
+            plan_with(plan, settings),
+            prediction,
+            weights=weights,
+            threshold=threshold,
+            seed=seed,
         )
     show(report, as_json)

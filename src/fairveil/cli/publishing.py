@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import fairveil
 from fairveil.cli.options import File, Force, Json, Key, Out, PlanFile, Seed, Table
+from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 from fairveil.errors import GuaranteeError
 
@@ -47,6 +48,7 @@ def dataset(
     say(f"Wrote {table} ({len(found.table):,} rows) and {plan}.\nCredit: {found.credit}")
 
 
+@reads_table
 def inspect(
     table: Table,
     plan_out: Annotated[
@@ -54,6 +56,8 @@ def inspect(
     ] = None,
     force: Force = False,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Show how a table reads, its columns' likely roles and its risk today."""
     from fairveil.jobs.output import check_spared, staged, write_text
@@ -61,7 +65,7 @@ def inspect(
     if plan_out:
         check_spared(table, plan_out.parent, [plan_out.name])
     with progress_bars():
-        report = fairveil.inspect(table)
+        report = fairveil.inspect(table, **settings)
     if plan_out:
         with staged(plan_out.parent, [plan_out.name], force) as folder:
             write_text(folder / plan_out.name, report["plan"])
@@ -72,6 +76,7 @@ def inspect(
         say("Add --plan-out plan.toml to get a commented starter plan.")
 
 
+@reads_table
 def release(
     table: Table,
     plan: PlanFile,
@@ -80,6 +85,8 @@ def release(
     seed: Seed = None,
     force: Force = False,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Protect a table, verify the written file, and report the evidence."""
     from fairveil.jobs.output import check_free, check_spared
@@ -89,7 +96,7 @@ def release(
     check_free(out, FOLDERS, force)
     try:
         with progress_bars():
-            result = fairveil.release(table, plan, seed=seed)
+            result = fairveil.release(table, plan_with(plan, settings), seed=seed)
             result.write(out, format=format.value, force=force)
     except GuaranteeError as error:
         if error.report is not None:
@@ -101,16 +108,19 @@ def release(
     _point_to(out)
 
 
+@reads_table
 def verify(
     file: File,
     plan: PlanFile,
     original: Annotated[Path | None, Option(help="The table that it was made from.")] = None,
     key: Key = None,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Count k, l, t and risk of any table, and check them against a plan."""
     with progress_bars():
-        report = fairveil.verify(file, plan, original=original, key=key)
+        report = fairveil.verify(file, plan_with(plan, settings), original=original, key=key)
     show(report, as_json)
     if not report["passed"]:
         raise typer.Exit(1)

@@ -6,10 +6,12 @@ from typer import Option
 
 import fairveil
 from fairveil.cli.options import Force, Json, Out, PlanFile, Seed, Table, split_list
+from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 from fairveil.errors import GuaranteeError
 
 
+@reads_table
 def tune(
     table: Table,
     plan: PlanFile,
@@ -19,6 +21,8 @@ def tune(
     seed: Seed = None,
     force: Force = False,
     as_json: Json = False,
+    *,
+    settings: Settings,
 ) -> None:
     """Search methods and settings for the most useful plan that meets your limits."""
     from fairveil.jobs.tune import PLAN, folder_for
@@ -27,7 +31,13 @@ def tune(
     try:
         with progress_bars():
             found = fairveil.tune(
-                table, plan, out=out, budget=budget, fairness=methods, seed=seed, force=force
+                table,
+                plan_with(plan, settings),
+                out=out,
+                budget=budget,
+                fairness=methods,
+                seed=seed,
+                force=force,
             )
     except GuaranteeError as error:
         show(error.report, as_json)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import tomli_w
-from pydantic import Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from fairveil.errors import InputError
-from fairveil.plan.base import Section
+from fairveil.plan.base import Section, lower_keys
 from fairveil.plan.domains import Domain
+from fairveil.plan.file import read_keys
 from fairveil.plan.input import Input
 from fairveil.plan.messages import explain
 from fairveil.plan.sections import (
@@ -26,8 +26,6 @@ from fairveil.plan.sections import (
     SafeHarbor,
     Target,
 )
-
-MAX_PLAN_BYTES = 5_000_000
 
 Bounds = Annotated[list[float], Field(min_length=2, max_length=2)]
 
@@ -47,7 +45,7 @@ class Plan(Section):
     risk: Risk = Risk()
     attacks: Attacks | None = None
     domains: dict[str, Domain] = Field(default_factory=dict)
-    limits: dict[str, Bounds] = Field(default_factory=dict)
+    limits: Annotated[dict[str, Bounds], BeforeValidator(lower_keys)] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,17 +75,7 @@ class Plan(Section):
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a TOML plan. Paths inside it are relative to the file."""
         path = Path(path)
-        try:
-            if path.stat().st_size > MAX_PLAN_BYTES:
-                raise InputError(f"{path} is over {MAX_PLAN_BYTES:,} bytes, the limit for a plan.")
-            keys = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
-        except UnicodeDecodeError:
-            raise InputError(f"The plan {path} is not UTF-8 text. Save it as UTF-8.") from None
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise InputError(f"The plan {path} is not valid TOML: {error}.") from None
-        plan = cls.from_dict(keys)
+        plan = cls.from_dict(read_keys(path))
         if plan.risk.population:
             plan = plan.changed(
                 risk={"population": str(path.parent.resolve() / plan.risk.population)}

@@ -23,11 +23,13 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
     if problem["type"] == "model_type":
         return f"{where} should be a table of keys, such as {{}}."
     reasons = dict.fromkeys(
-        p["msg"].removeprefix("Value error, ").replace("Input should", "should")
-        for p in problems
-        if _locate(root, p["loc"])[0] == path
+        reason(p["msg"]) for p in problems if _locate(root, p["loc"])[0] == path
     )
     return f"{where}: {', or '.join(reasons)}."
+
+
+def reason(message: str) -> str:
+    return message.removeprefix("Value error, ").replace("Input should", "should")
 
 
 def _locate(root: type[BaseModel], loc: tuple[Any, ...]) -> tuple[tuple[str, ...], list[str]]:

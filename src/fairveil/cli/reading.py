@@ -1,0 +1,91 @@
+"""The plan's `[input]` settings, as options of every command that reads a table."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fairveil.errors import InputError
+
+if TYPE_CHECKING:
+    from fairveil.plan import Plan
+
+Settings = dict[str, Any]
+
+OPTIONS: dict[str, Any] = {
+    "sheet": Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252.")],
+    "separator": Annotated[
+        str | None, Option(metavar="NAME", help="comma, semicolon, tab, bar or space.")
+    ],
+    "skip_lines": Annotated[int | None, Option(metavar="N", help="Lines above the header.")],
+    "skip_footer": Annotated[int | None, Option(metavar="N", help="Lines under the table.")],
+    "header": Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first line names columns.")
+    ],
+    "units_row": Annotated[
+        bool | None,
+        Option("--units-row/--no-units-row", help="Whether to skip units under the header."),
+    ],
+    "labels": Annotated[
+        bool | None,
+        Option("--labels/--no-labels", help="Read SPSS, Stata and SAS codes as their labels."),
+    ],
+    "catalog": Annotated[
+        str | None, Option(metavar="FILE", help="SAS value labels, from the table's folder.")
+    ],
+    "decimal": Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")],
+    "day_first": Annotated[
+        bool | None, Option("--day-first/--month-first", help="How to read 01/02/2020.")
+    ],
+    "latest_year": Annotated[
+        int | None, Option(metavar="YEAR", help="The latest year that two digits can mean.")
+    ],
+    "mixed": Annotated[
+        str | None, Option(metavar="text|missing", help="For entries such as >89 among numbers.")
+    ],
+    "case": Annotated[str | None, Option(metavar="merge|keep", help="For Male beside male.")],
+}
+
+
+def reads_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Show the command's `settings` parameter as `OPTIONS`, and pass it those that were given."""
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        given = {key: value for key in OPTIONS if (value := arguments.pop(key)) is not None}
+        command(**arguments, settings=_checked(given))
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+    added = [
+        inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for key, option in OPTIONS.items()
+    ]
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in (*own, *added)}
+    return with_options
+
+
+def _checked(settings: Settings) -> Settings:
+    from pydantic import ValidationError
+
+    from fairveil.plan.input import Input
+    from fairveil.plan.messages import reason
+
+    try:
+        Input.model_validate(settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise InputError(f"--{option} {reason(problem['msg'])}.") from None
+    return settings
+
+
+def plan_with(path: Path, settings: Settings) -> "Plan":
+    from fairveil.plan import Plan
+
+    plan = Plan.load(path)
+    return plan.changed(input=settings) if settings else plan
