@@ -52,7 +52,8 @@ def protection_figures(release: Protected, held_out: list[Source], seed: int) ->
     table = pd.concat([part.table for part in held_out], ignore_index=True)
     people = replace(held_out[0], table=table)
     shown = [name for name in people.features if name not in plan.protected]
-    cells, rows = replay(release, people)[shown], np.arange(len(table))
+    cells = replay(release, people)[shown]
+    rows = np.arange(len(table)) if people.person is None else people.person
     figures: Figures = {}
     found = []
     for index, own in enumerate(people.groups):

@@ -11,6 +11,8 @@ from fairveil.jobs.released_file import SOURCE_ROW, read_key
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import header_for
 from fairveil.pipeline.source import Source, source_of
+from fairveil.plan.sections import CLAUSES
+from fairveil.privacy.safe_harbor import treat
 from fairveil.table.cells import WEIGHT
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
@@ -36,6 +38,12 @@ def read_like(table: TableLike, source: Source, what: str) -> pd.DataFrame:
     frame = frame.rename(columns=lambda name: header_for(name, list(source.table)) or name)
     if not len(frame):
         raise InputError(f"{what} has no rows.")
+    if harbor := plan.safe_harbor:
+        held = {key: [name for name in getattr(harbor, key) if name in frame] for key in CLAUSES}
+        try:
+            frame = treat(frame, harbor.model_copy(update=held)).table
+        except InputError as error:
+            raise InputError(f"In {what.lower()}: {error}") from None
     for name in {*plan.released, *plan.protected} & {*frame.columns}:
         theirs, ours = kind_of(frame[name]), source.types[name]
         if frame[name].isna().all():
@@ -50,7 +58,8 @@ def read_like(table: TableLike, source: Source, what: str) -> pd.DataFrame:
 def with_control(source: Source, control: TableLike) -> tuple[Source, Source]:
     """The original and the control, grouped together so that their groups have the same codes."""
     frame = read_like(control, source, "The control")
-    needed = [name for name in source.table if name in (*source.released, *source.plan.protected)]
+    used = (*source.released, *source.plan.protected, source.plan.columns.person)
+    needed = [name for name in source.table if name in used]
     if lacking := [name for name in needed if name not in frame]:
         raise InputError(
             f"The control lacks {', '.join(map(repr, lacking))}, which the original has."

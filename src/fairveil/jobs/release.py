@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
-
-import pandas as pd
 
 from fairveil.errors import Check, GuaranteeError
 from fairveil.evaluation.audit import attack_metrics, attack_parts, quick_attacks
@@ -20,23 +17,26 @@ from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.provenance import choose_seed, provenance
+from fairveil.jobs.release_columns import (
+    column_record,
+    latent_records,
+    left_readable,
+    weight_records,
+)
 from fairveil.jobs.release_files import person_codes, verified, whole_table
 from fairveil.jobs.release_folder import Release
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
-from fairveil.pipeline.registry import method_class
-from fairveil.pipeline.sanitizing import changeable, in_scope, is_latent, untrue_columns
 from fairveil.pipeline.source import Source, open_source
-from fairveil.pipeline.synthesis import is_synthetic
-from fairveil.pipeline.verification import audience_of, blurred_columns
-from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.pipeline.verification import audience_of
+from fairveil.plan import PlanLike, as_plan
 from fairveil.privacy.loss import information_loss
 from fairveil.privacy.risk import table_risk, with_drivers
 from fairveil.progress import step
 from fairveil.report import Report
-from fairveil.results import ColumnRecord, ReleaseRecord, Role, Rows, Treatment, Weight
+from fairveil.results import ReleaseRecord, Rows
 from fairveil.search.resolve import needs_search, resolve, search_checks
-from fairveil.table.groups import NO_OUTCOME, each_column, intersect, with_intersections
+from fairveil.table.groups import with_intersections
 from fairveil.table.reading import TableLike
 
 
@@ -78,7 +78,7 @@ def _before(source: Source, seed: int) -> ReleaseRecord:
         checks=[],
         plan=source.plan.to_dict(),
         rows=Rows(len(source.table), suppressed=0, dropped=0, released=0),
-        columns=[_column(source, name) for name in source.table.columns],
+        columns=[column_record(source, name) for name in source.table.columns],
         reading=list(source.reading),
         provenance=provenance(source, seed),
         risk_before=risk,
@@ -126,50 +126,18 @@ def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: in
         passed=all(check.passed for check in checks),
         checks=checks,
         rows=Rows(read, suppressed, len(made.table) - suppressed - len(rows), len(rows)),
-        columns=[*record.columns, *_latent_columns(source, basis)],
+        columns=[*record.columns, *latent_records(source, basis)],
         budget=list(protected.synthesizer.budget_) if protected.synthetic else [],
-        notes=[*record.notes, *protected.notes, *_left_readable(plan)],
+        notes=[*record.notes, *protected.notes, *left_readable(plan)],
         metrics=metrics,
         verification=verification,
         information_loss=loss,
         labels_after=labels,
-        weights=_weights(made, protected),
+        weights=weight_records(made, protected),
         trial=trial,
         attacks=attacks,
         sanitizing=sanitizing,
     )
-
-
-def _column(source: Source, name: str) -> ColumnRecord:
-    plan = source.plan
-    roles: dict[Role, list[str]] = {
-        "target": [plan.target.column] if plan.target else [],
-        "quasi": plan.columns.quasi,
-        "sensitive": plan.columns.sensitive,
-        "keep": plan.columns.keep,
-        "person": [plan.columns.person] if plan.columns.person else [],
-        "identifier": plan.columns.identifiers,
-    }
-    role: Role = next((role for role, names in roles.items() if name in names), "unlisted")
-    treatment: Treatment = "unchanged" if name in plan.released else "withheld"
-    method, harbor = method_class("privacy", plan), plan.safe_harbor
-    if role == "person" and plan.columns.person_codes:
-        treatment = "coded"
-    elif name in plan.released and is_synthetic(plan):
-        return ColumnRecord(name, source.types[name], role, name in plan.protected, "synthetic")
-    elif name in blurred_columns(plan):
-        treatment = "averaged" if role == "quasi" else "separated"
-    elif role == "quasi" and method and method.truthful:
-        treatment = "generalized"
-    elif name in plan.released and harbor:
-        treated = (*harbor.zip, *harbor.dates, *harbor.birth_dates, *harbor.ages)
-        treatment = "coarsened" if name in treated else treatment
-    if name in untrue_columns(plan):
-        both = treatment in ("generalized", "averaged")
-        treatment = "sanitized and generalized" if both else "sanitized"
-        if is_latent(plan):
-            treatment = "replaced"
-    return ColumnRecord(name, source.types[name], role, name in plan.protected, treatment)
 
 
 def _budget_checks(protected: Protected) -> list[Check]:
@@ -179,38 +147,3 @@ def _budget_checks(protected: Protected) -> list[Check]:
     passed = bool(epsilon <= method.epsilon and delta <= method.delta)
     asked = f"at most ε = {method.epsilon:g}, δ = {method.delta:g}"
     return [Check("privacy budget", asked, f"ε = {epsilon:.4g}, δ = {delta:g}", passed)]
-
-
-def _latent_columns(source: Source, basis: Source) -> list[ColumnRecord]:
-    role: Role = "quasi" if source.plan.columns.quasi else "keep"
-    added = [name for name in basis.released if name not in source.table]
-    return [ColumnRecord(name, "number", role, False, "latent") for name in added]
-
-
-def _left_readable(plan: Plan) -> Iterator[str]:
-    """The ways in which the plan itself lets the group through its sanitizer."""
-    if not (scope := in_scope(plan)):
-        return
-    if shown := [name for name in plan.protected if name in plan.released]:
-        yield (
-            f"The release holds the protected {', '.join(map(repr, shown))}, so sanitizing the "
-            "other columns does not hide the group. Withhold it if it should be secret."
-        )
-    if untouched := [name for name in changeable(plan) if name not in scope]:
-        yield (
-            f"The sanitizer left out {', '.join(map(repr, untouched))}, which may still give the "
-            "group away. [fairness] columns sets what it may change."
-        )
-
-
-def _weights(source: Source, protected: Protected) -> list[Weight]:
-    if protected.weights is None or source.outcomes is None:
-        return []
-    groups = intersect(each_column(protected.table, source.plan.protected, source.labels))
-    outcomes = source.outcomes[protected.source_rows]
-    cells = pd.Series(protected.weights).groupby([groups.codes, outcomes]).agg(["size", "first"])
-    return [
-        Weight(groups.names[group], bool(outcome), int(rows), float(weight))
-        for (group, outcome), rows, weight in cells.itertuples()
-        if outcome != NO_OUTCOME
-    ]

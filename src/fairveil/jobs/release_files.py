@@ -20,16 +20,17 @@ from fairveil.privacy.separate import CLASS
 from fairveil.privacy.verifier import sanitized_check, source_checks, verify_table
 from fairveil.progress import step
 
+_CODE_DIGITS = 10
+
 
 def person_codes(source: Source, seed: int) -> pd.Series | None:
-    """Each source row's code. The codes are a secret shuffle, so they tell nothing of the order."""
+    """Each source row's code. Codes are sparse, so they tell neither the order nor who is gone."""
     if not source.plan.columns.person_codes or source.person is None:
         return None
     rng, count = np.random.default_rng([seed, source.digest, 1]), source.person.max() + 1
     letters = "".join(rng.choice(list("BCDFGHJKLMNPQRSTVWXZ"), 4))
-    codes = f"{letters}-" + pd.Series(rng.permutation(count)).astype("str").str.zfill(
-        len(str(count))
-    )
+    numbers = pd.Series(rng.choice(10**_CODE_DIGITS, count, replace=False))
+    codes = f"{letters}-" + numbers.astype("str").str.zfill(_CODE_DIGITS)
     return codes.take(source.person).reset_index(drop=True)
 
 

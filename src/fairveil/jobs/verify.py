@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.jobs.released_file import (
@@ -28,6 +29,7 @@ from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.pipeline.verification import audience_of, blurred_columns, is_separate, linking_checks
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.privacy.risk import Audience
+from fairveil.privacy.safe_harbor import treat
 from fairveil.privacy.separate import CLASS
 from fairveil.privacy.verifier import source_checks, verify_table
 from fairveil.report import Report
@@ -110,8 +112,19 @@ def verify(
 
 
 def _labels(file: TableLike, plan: Plan) -> dict[str, Labels]:
-    """Only a population is compared with what the cells cover."""
+    """Only a population is compared with what a hierarchy's labels cover."""
     if package := package_of(file):
-        return package.labels
-    trees = hierarchies_of(plan) if plan.risk.population else {}
-    return {name: tree.labels for name, tree in trees.items()}
+        labels: dict[str, Labels] = dict(package.labels)
+    else:
+        trees = hierarchies_of(plan) if plan.risk.population else {}
+        labels = {name: tree.labels for name, tree in trees.items()}
+    return labels | {n: {**labels.get(n, {}), **pool} for n, pool in _pool_labels(plan).items()}
+
+
+def _pool_labels(plan: Plan) -> dict[str, Labels]:
+    """They mark a pooled column as numbers, whether or not any cell reaches the pool."""
+    if (harbor := plan.safe_harbor) is None:
+        return {}
+    no_rows = pd.DataFrame({name: [] for name in (*harbor.ages, *harbor.birth_dates)})
+    pools = treat(no_rows, harbor.model_copy(update={"zip": [], "dates": []})).pools
+    return {name: pool.labels for name, pool in pools.items()}

@@ -127,6 +127,7 @@ def basis_of(source: Source, release: Protected) -> Source:
 def deidentify(source: Source, before: Protected, seed: int) -> Protected:
     """The last step to change a cell, so that its guarantee holds for what is written."""
     basis = basis_of(source, before)
+    source = before.synthetic or source
     method = build("privacy", replace(basis, table=source.table), seed)
     table, after, person = before.table, before, basis.plan.columns.person
     if method is not None:
@@ -173,6 +174,7 @@ def weigh(source: Source, before: Protected, seed: int) -> Protected:
 
 def shuffle(source: Source, before: Protected, seed: int) -> Protected:
     """A seed is easy to guess, so the order depends on the private digest of the source too."""
+    source = before.synthetic or source
     order = np.random.default_rng([seed, source.digest]).permutation(len(before.table))
     return replace(before, table=before.table.take(order))
 

@@ -104,6 +104,8 @@ def build(side: Side, source: Source, seed: int) -> Any:
     wanted = inspect.signature(method).parameters
     supplied = {name: supply(source) for name, supply in SUPPLIED.items() if name in wanted}
     if _SEED in wanted:
-        # What a privacy method draws must stay secret, and a seed is easy to guess.
-        supplied[_SEED] = (seed + source.digest) % 2**63 if side == "privacy" else seed
+        # What a privacy method draws must stay secret, and a seed is easy to guess. But under ε,
+        # draws that follow the digest would tell two neighbouring tables apart.
+        secret = side == "privacy" and method.guarantee != "differential privacy"
+        supplied[_SEED] = (seed + source.digest) % 2**63 if secret else seed
     return method(**supplied, **getattr(source.plan, side).options)

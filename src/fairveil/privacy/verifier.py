@@ -209,4 +209,9 @@ def _notes(columns: Sequence[str], plan: Plan, with_source: bool, by_person: boo
             f"Without the original table and the key, {counted}whether the cells are true is not "
             "checked."
         )
+    if plan.columns.person and not by_person and plan.privacy and plan.privacy.options:
+        notes.append(
+            "The plan counts people, and the file does not say whose row each is. Counted by rows, "
+            "k can pass where it should fail, and c and t can err either way."
+        )
     return notes
