@@ -9,7 +9,7 @@ from pandas.testing import assert_frame_equal
 from fairveil.errors import InputError
 from fairveil.plan import Plan
 from fairveil.plan.input import Input
-from fairveil.table.reading import files, load, read_table
+from fairveil.table.reading import limits, load, read_table
 
 CLEAN = "name,age,zip\nJosé Müller,39,02139\nNA,50,10001\nFrançois Dupont,7,94110\n"
 EXPECTED = pd.DataFrame(
@@ -97,7 +97,7 @@ def test_zip(tmp_path):
 
 
 def test_unpacking_has_a_limit(saved, monkeypatch):
-    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over"):
         load(saved(gzip.compress(b"a" * 10**6)))
 
@@ -154,7 +154,7 @@ def test_refusal_names_the_cause_and_no_value(saved, content, message):
 def test_what_is_no_table(saved, tmp_path):
     for source, message in [
         (tmp_path / "absent.csv", "Cannot read"),
-        (saved("x", "book.XLSX"), "Excel.*Save it as CSV"),
+        (saved("x", "book.XLSX"), "cannot be read as a workbook"),
         (tmp_path, "is a folder"),
         ([1, 2], "not list"),
     ]:

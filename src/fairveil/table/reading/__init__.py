@@ -17,9 +17,11 @@ from fairveil.plan.input import Input
 from fairveil.progress import step
 from fairveil.table.reading.columns import Typer
 from fairveil.table.reading.files import read_file
-from fairveil.table.reading.frames import read_frame
+from fairveil.table.reading.frames import ArrowFrame, read_arrow, read_frame
+from fairveil.table.reading.limits import check_text
+from fairveil.table.reading.text import Text
 
-TableLike: TypeAlias = pd.DataFrame | str | os.PathLike[str]
+TableLike: TypeAlias = pd.DataFrame | ArrowFrame | str | os.PathLike[str]
 
 _NOTATION = r"\*|\[.+\.\..+\]\??|\{.*\}\??"
 
@@ -58,10 +60,16 @@ def load(
             path = Path(os.path.expanduser(source))
             name = path.name
             raw, digest = read_file(path, chosen)
+        elif isinstance(source, ArrowFrame):
+            raw, name, digest = read_arrow(source), None, None
         else:
             raise InputError(
-                f"A table is a pandas DataFrame or the path of a file, not {type(source).__name__}."
+                "A table is a pandas or Polars DataFrame or the path of a file, "
+                f"not {type(source).__name__}."
             )
+        for header, values in raw.columns.items():
+            if isinstance(values, Text):
+                check_text(header, values)
         typer = Typer(raw, chosen, plan.columns.missing if plan else ())
         categorical = _headers_of(plan.columns.categorical if plan else (), raw.columns)
         frame = typer.frame(categorical, _headers_of(cells, raw.columns))
@@ -74,7 +82,7 @@ def load(
 
 
 def read_table(source: TableLike, plan: PlanLike | None = None, **settings: Any) -> pd.DataFrame:
-    """Read a CSV or Parquet table as every fairveil command does.
+    """Read a file or a DataFrame as every fairveil command does.
 
     `settings` are the keys of the plan's `[input]` section. A column that is ambiguous stays text,
     with a warning that names the setting that settles it.

@@ -13,19 +13,19 @@ from fairveil.errors import InputError
 from fairveil.plan.input import Input
 from fairveil.table.reading.delimited import read_delimited
 from fairveil.table.reading.frames import read_parquet
-from fairveil.table.reading.raw import Raw
-
-# A packed file may grow to the larger of these.
-MAX_UNPACKED_BYTES = 256 * 2**20
-MAX_UNPACKED_RATIO = 200
+from fairveil.table.reading.labelled import FORMATS, read_labelled
+from fairveil.table.reading.limits import check_unpacked, unpacked_limit
+from fairveil.table.reading.raw import Raw, damaged
+from fairveil.table.reading.sheets import read_workbook
 
 _OTHER_FORMATS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls"], "an Excel"),
-    **dict.fromkeys([".sav", ".zsav", ".por"], "an SPSS"),
-    **dict.fromkeys([".sas7bdat", ".sas7bcat", ".xpt"], "a SAS"),
-    ".ods": "an OpenDocument",
-    ".dta": "a Stata",
+    ".xlsb": "a binary Excel workbook. Save it as xlsx or CSV",
+    ".por": "a portable SPSS file. Save it as sav or CSV",
+    ".sas7bcat": "a SAS catalog, which holds labels and no table. Name the sas7bdat file",
 }
+# An xls file starts so, and so does an xlsx file that has a password.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def read_file(path: Path, settings: Input) -> tuple[Raw, str]:
@@ -36,26 +36,40 @@ def read_file(path: Path, settings: Input) -> tuple[Raw, str]:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file. Save the table to a file first.")
         data = path.read_bytes()
+        return _read_bytes(data, path, settings), hashlib.sha256(data).hexdigest()
     except OSError as error:
-        raise InputError(f"Cannot read the table {path}: {error.strerror}.") from None
-    digest = hashlib.sha256(data).hexdigest()
-    _refuse_other_formats(path.name)
-    data, name, unpacking = _unpacked(data, path.name)
-    _refuse_other_formats(name)
-    if name.lower().endswith(".parquet") or data[:4] == data[-4:] == b"PAR1":
+        raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+
+
+def _read_bytes(data: bytes, path: Path, settings: Input) -> Raw:
+    name = path.name
+    unpacking: list[str] = []
+    if not _is_workbook(data, name):
+        data, name, unpacking = _unpacked(data, name)
+    suffix = Path(name).suffix.lower()
+    if _is_workbook(data, name):
+        raw = read_workbook(data, name, settings)
+    elif suffix == ".xls" and data[:100].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):
+        raise InputError(f"{name} is a web page or XML. Open it in Excel and save it as xlsx.")
+    elif suffix in FORMATS:
+        raw = read_labelled(data, path.parent / Path(name).name, settings)
+    elif suffix == ".parquet" or data[:4] == data[-4:] == b"PAR1":
         raw = read_parquet(data, name)
     else:
         raw = read_delimited(data, name, settings)
     raw.decisions[:0] = unpacking
-    return raw, digest
+    return raw
 
 
-def _refuse_other_formats(name: str) -> None:
-    if kind := _OTHER_FORMATS.get(Path(name).suffix.lower()):
-        raise InputError(
-            f"{name} is {kind} file, which this version of fairveil does not read. "
-            "Save it as CSV or Parquet."
-        )
+def _is_workbook(data: bytes, name: str) -> bool:
+    suffix = Path(name).suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise InputError(f"{name} is {_OTHER_FORMATS[suffix]}.")
+    if suffix in (".xlsx", ".xlsm", ".ods") and not data.startswith((*_ZIP, _COMPOUND_FILE)):
+        raise damaged(name, "a workbook")
+    if not data.startswith(_ZIP):
+        return data.startswith(_COMPOUND_FILE)
+    return suffix != ".zip" and (b"xl/workbook.xml" in data or b"content.xml" in data)
 
 
 def _read_folder(path: Path) -> tuple[Raw, str]:
@@ -94,13 +108,13 @@ def _check_same_columns(parts: list[Path], folder: Path) -> None:
 
 
 def _unpacked(data: bytes, name: str) -> tuple[bytes, str, list[str]]:
-    limit = max(MAX_UNPACKED_BYTES, MAX_UNPACKED_RATIO * len(data))
+    limit = unpacked_limit(len(data))
     stream: io.BufferedIOBase | zipfile.ZipExtFile
     try:
         if data.startswith(b"\x1f\x8b"):
             stream = gzip.GzipFile(fileobj=io.BytesIO(data))
             inner, packing = name[:-3] if name.lower().endswith(".gz") else name, "gzip"
-        elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        elif data.startswith(_ZIP):
             archive = zipfile.ZipFile(io.BytesIO(data))
             inner, packing = _only_member(archive, name), "zip"
             stream = archive.open(inner)  # type: ignore[assignment]
@@ -113,10 +127,7 @@ def _unpacked(data: bytes, name: str) -> tuple[bytes, str, list[str]]:
         raise InputError(
             f"{name} cannot be unpacked: it is damaged or has a password. Unpack it yourself."
         ) from None
-    if content.tell() > limit:
-        raise InputError(
-            f"{name} unpacks to over {limit:,} bytes, the limit for its size. Unpack it yourself."
-        )
+    check_unpacked(name, content.tell(), len(data), "Unpack it yourself")
     return content.getvalue(), inner, [f"The file was unpacked from {packing}."]
 
 
@@ -128,7 +139,6 @@ def _only_member(archive: zipfile.ZipFile, name: str) -> str:
     ]
     if len(members) != 1:
         raise InputError(
-            f"{name} is an archive of {len(members)} files. Unpack it and name the table, "
-            "or, if it is a workbook, save the sheet as CSV."
+            f"{name} is an archive of {len(members)} files. Unpack it and name the table."
         )
     return members[0]

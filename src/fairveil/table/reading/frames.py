@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,17 @@ import pyarrow as pa
 
 from fairveil.errors import InputError
 from fairveil.table.kinds import kind_of, spell
+from fairveil.table.reading.limits import check_width
 from fairveil.table.reading.numbers import EXACT_BELOW
-from fairveil.table.reading.raw import Raw, check_width, unique_names
+from fairveil.table.reading.raw import Raw, unique_names
 from fairveil.table.reading.text import Text
+
+
+@runtime_checkable
+class ArrowFrame(Protocol):
+    """A table that hands over its columns through Arrow, as a Polars DataFrame does."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
 def read_frame(frame: pd.DataFrame) -> Raw:
@@ -57,6 +66,29 @@ def _column(column: pd.Series) -> Text | pd.Series:
     return Text.of(column).stripped()
 
 
+def read_arrow(source: ArrowFrame) -> Raw:
+    try:
+        frame = _to_pandas(pa.table(source))
+    except pa.ArrowException:
+        raise InputError(
+            "The table has a column of a type that fairveil does not read, or is a single "
+            "column. Pass a DataFrame of numbers, dates and text."
+        ) from None
+    return read_frame(frame)
+
+
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    for index, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type) and pa.types.is_string_view(field.type.value_type):
+            labels = table[index].cast(pa.dictionary(pa.int32(), pa.large_string()))
+            table = table.set_column(index, field.name, labels)
+    return table.to_pandas(
+        ignore_metadata=True,
+        date_as_object=False,
+        types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None,
+    )
+
+
 def read_parquet(source: Path | bytes, name: str) -> Raw:
     import pyarrow.parquet as pq
 
@@ -67,11 +99,7 @@ def read_parquet(source: Path | bytes, name: str) -> Raw:
         table = table.drop_columns(
             [c for c in table.column_names if c.startswith("__index_level_")]
         )
-        frame = table.to_pandas(
-            ignore_metadata=True,
-            date_as_object=False,
-            types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_integer(kind) else None,
-        )
+        frame = _to_pandas(table)
     except (pa.ArrowException, OSError):
         raise InputError(
             f"{name} cannot be read as Parquet: it is damaged, or its parts do not agree. "

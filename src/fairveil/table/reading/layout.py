@@ -5,18 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from fairveil.errors import InputError
+from fairveil.plan.input import Input
 from fairveil.table.reading.dates import DATE_LIKE
-from fairveil.table.reading.raw import check_width
+from fairveil.table.reading.limits import check_width
+from fairveil.table.reading.raw import counted
 from fairveil.table.reading.records import Records, is_quoted, unquoted
 
 _SAMPLE_BYTES = 2**20
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
-_VALUE = re.compile(rf"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?|{DATE_LIKE}")
-_NO_NAME = re.compile(r"(?i)[\W\d]*|#?n/?a|nan|null|none|unknown|missing")
+VALUE = re.compile(rf"[-+]?[.,]?[0-9][0-9.,]*(?:[eE][-+]?[0-9]+)?|{DATE_LIKE}")
+NO_NAME = re.compile(r"(?i)[\W\d]*|#?n/?a|nan|null|none|unknown|missing")
+_SHORT_NAME = re.compile(r"\D+\d")
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,16 @@ def title_rows(rows: list[Row]) -> int:
     top = next(index for index, row in enumerate(rows) if not sparse(row))
     if rows[top + 1 : top + 2] and rows[top + 1].blank and len(rows[top].cells) != width:
         top = next((i for i in range(top + 1, len(rows)) if not sparse(rows[i])), top)
+    # Notes may fill most of a row. The header is then the full row of words under the last one.
+    words = len(list(takewhile(lambda row: not any(map(VALUE.fullmatch, row.cells)), rows)))
+    last = words - 1
+    if (
+        last > top + 1
+        and rows[top].filled < rows[last].filled == fullest
+        and sparse(rows[last - 1])
+        and _names_numbers(rows[last:])
+    ):
+        return last
     # A line of several cells may be a header that lacks names, so it takes a reason to skip it.
     if top and not _names_numbers(rows[top:]) and not rows[top - 1].blank:
         return next((index for index in range(top) if rows[index].filled > 1), top)
@@ -119,19 +132,56 @@ def looks_like_data(rows: list[Row]) -> bool:
     if is_marked_header(rows) or _names_numbers(rows):
         return False
     columns = [(top, below) for top, below in _columns(rows) if top]
-    if any(_VALUE.fullmatch(top) and _mostly_values(below) for top, below in columns):
+    if any(VALUE.fullmatch(top) and mostly_values(below) for top, below in columns):
         return True
-    return 2 * sum(top in below for top, below in columns) >= len(columns)
+    return any(
+        top in below or (shaped_alike(top, below) and not _SHORT_NAME.fullmatch(top))
+        for top, below in columns
+    )
+
+
+def judge_header(rows: list[Row], name: str, unit: str, top: int, settings: Input) -> list[str]:
+    """The decisions on a table whose first row is line or row `top`; data there is refused."""
+    decisions = [f"Skipped {counted(top - 1, unit)} above the table."] if top > 1 else []
+    if settings.skip_footer:
+        decisions.append(f"Skipped {counted(settings.skip_footer, unit)} under the table.")
+    if settings.header is False:
+        decisions.append("There is no header, so the columns are column_1, column_2 and so on.")
+    elif settings.header is None and looks_like_data(rows):
+        raise InputError(
+            f"In {name}, {unit} {top:,} looks like data and not like column names. Under [input], "
+            "set header = false if it is data (the columns are then column_1, column_2 and so "
+            "on), or header = true if it holds the names."
+        )
+    elif settings.header is None and not (is_marked_header(rows) or _names_numbers(rows)):
+        decisions.append(
+            f"The names are taken from {unit} {top:,}. That is a guess, as the table is all "
+            "text: if it is data, set header = false under [input]."
+        )
+    return decisions
+
+
+def shaped_alike(top: str, below: list[str]) -> bool:
+    """Whether a cell is a code or an address of the same pattern as most of those below."""
+
+    def shape(cell: str) -> str:
+        if re.fullmatch(r"\S+@\S+\.\w+", cell):
+            return "@"
+        return re.sub(r"\d", "0", re.sub(r"[^\W\d]+", "a", cell))
+
+    pattern = shape(top)
+    telling = pattern == "@" or "0" in pattern
+    return telling and 2 * sum(shape(cell) == pattern for cell in below) > len(below)
 
 
 def _names_numbers(rows: list[Row]) -> bool:
     """Whether a word stands over a column of numbers or dates, as only a name would."""
     words = values = 0
     for top, below in _columns(rows):
-        if below and _mostly_values(below):
-            if _VALUE.fullmatch(top):
+        if below and mostly_values(below):
+            if VALUE.fullmatch(top):
                 values += 1
-            elif not _NO_NAME.fullmatch(top) and top not in below:
+            elif not NO_NAME.fullmatch(top) and top not in below:
                 words += 1
     return words > 0 and words >= values
 
@@ -144,5 +194,5 @@ def _columns(rows: list[Row]) -> list[tuple[str, list[str]]]:
     ]
 
 
-def _mostly_values(cells: list[str]) -> bool:
-    return 2 * sum(_VALUE.fullmatch(cell) is not None for cell in cells) >= len(cells)
+def mostly_values(cells: list[str]) -> bool:
+    return 2 * sum(VALUE.fullmatch(cell) is not None for cell in cells) >= len(cells)

@@ -10,8 +10,6 @@ import pandas as pd
 from fairveil.errors import InputError
 from fairveil.table.reading.text import Text
 
-MAX_COLUMNS = 20_000
-
 
 @dataclass(frozen=True)
 class Raw:
@@ -27,12 +25,11 @@ class Raw:
     pointed: set[str] = field(default_factory=set)
 
 
-def check_width(columns: int) -> None:
-    if columns > MAX_COLUMNS:
-        raise InputError(
-            f"The table has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Save only the columns that you need."
-        )
+def damaged(name: str, kind: str) -> InputError:
+    return InputError(
+        f"{name} cannot be read as {kind}: it is damaged, has a password, or is of another "
+        "format. Save it again, with no password."
+    )
 
 
 def unique_names(headers: Sequence[str], decisions: list[str]) -> list[str]:

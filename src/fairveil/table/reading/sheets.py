@@ -1,0 +1,180 @@
+"""Reads one sheet of an xlsx, xls or ods workbook."""
+
+from __future__ import annotations
+
+import io
+import zlib
+from decimal import Decimal
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile, ZipFile
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairveil.errors import InputError
+from fairveil.plan.input import Input
+from fairveil.table.kinds import spell
+from fairveil.table.reading import layout, limits
+from fairveil.table.reading.body import Body, column_names, rows_equal_to
+from fairveil.table.reading.numbers import EXACT_BELOW, are_codes
+from fairveil.table.reading.raw import Raw, counted, damaged
+from fairveil.table.reading.survey import Survey, survey_workbook
+from fairveil.table.reading.text import Mask, Text, matches, strings
+
+_SAMPLE_ROWS = 200
+_AS_CSV = "Save the sheet as CSV"
+_XLS_BYTES_PER_CELL = 6
+_BROKEN = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ExpatError, ParseError)
+
+
+def read_workbook(data: bytes, name: str, settings: Input) -> Raw:
+    from python_calamine import CalamineError
+
+    try:
+        sheet, survey = _open(data, name, settings.sheet)
+        cells = sheet.to_python(skip_empty_area=False)
+    except InputError:
+        raise
+    except BaseException as error:
+        # A panic in calamine is no Exception, and its class cannot be imported.
+        broken = isinstance(error, (*_BROKEN, CalamineError, LookupError, ValueError))
+        if not broken and type(error).__name__ != "PanicException":
+            raise
+        raise damaged(name, "a workbook") from None
+    where = f"sheet {sheet.name!r} of {name}"
+    decisions = [f"The table is on sheet {sheet.name!r}."]
+    if survey is None:
+        decisions.append("Any cell that shows an error, such as #N/A, is read as missing.")
+    else:
+        if survey.unworked_row:
+            raise InputError(
+                f"In {where}, a formula on row {survey.unworked_row:,} has no saved value. Open "
+                "the workbook in a spreadsheet program and save it again."
+            )
+        if survey.errors:
+            decisions.append(f"Read {counted(survey.errors, 'error cell')} as missing.")
+        for (row, column), digits in survey.long_numbers.items():
+            cells[row - 1][column - 1] = digits
+    if merged := sheet.merged_cell_ranges:
+        decisions.append(
+            f"The sheet has {counted(len(merged), 'merged range')}, with the value in the first "
+            "cell alone."
+        )
+    return _table(cells, where, settings, decisions)
+
+
+def _open(data: bytes, name: str, wanted: str | None) -> tuple[Any, Survey | None]:
+    from python_calamine import CalamineWorkbook
+
+    if not data.startswith(b"PK"):
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        filled = [title for title in book.sheet_names if book.get_sheet_by_name(title).height]
+        sheet = book.get_sheet_by_name(_chosen(filled, name, wanted))
+        rows, columns = (last + 1 for last in sheet.end or (0, 0))
+        limits.check_area(sheet.name, rows, columns, len(data) // _XLS_BYTES_PER_CELL)
+        return sheet, None
+    archive = ZipFile(io.BytesIO(data))
+    limits.check_unpacked(name, sum(p.file_size for p in archive.infolist()), len(data), _AS_CSV)
+    surveys = survey_workbook(archive)
+    title = _chosen([title for title in surveys if surveys[title].written], name, wanted)
+    # calamine loads every sheet of an ods file at once.
+    for loaded in surveys if "content.xml" in archive.namelist() else [title]:
+        survey = surveys[loaded]
+        limits.check_area(loaded, survey.rows, survey.columns, survey.written)
+        limits.check_unpacked(name, survey.characters, len(data), _AS_CSV)
+    return CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name(title), surveys[title]
+
+
+def _chosen(titles: list[str], name: str, wanted: str | None) -> str:
+    if not titles:
+        raise InputError(f"{name} is empty.")
+    if wanted in titles:
+        return wanted
+    fitting = [t for t in titles if not wanted or t.strip().casefold() == wanted.strip().casefold()]
+    if len(fitting) == 1:
+        return fitting[0]
+    fault = f"has nothing on a sheet called {wanted!r}" if wanted else "has several sheets"
+    raise InputError(
+        f"{name} {fault}. Under [input], set sheet to one of: {', '.join(map(repr, titles))}."
+    )
+
+
+def _table(cells: list[list[Any]], where: str, settings: Input, decisions: list[str]) -> Raw:
+    def blank(row: int) -> bool:
+        return not any(map(_spelled, cells[row]))
+
+    top, end = settings.skip_lines or 0, len(cells)
+    while end > top and blank(end - 1):
+        end -= 1
+    end -= settings.skip_footer or 0
+    while top < end and blank(top):
+        top += 1
+    if top >= end:
+        raise InputError(f"Nothing is left to read in {where}. Check skip_lines and skip_footer.")
+    rows = [
+        layout.Row(row, row + 1, [b""] * len(cells[row]), list(map(_spelled, cells[row])))
+        for row in range(top, min(end, top + _SAMPLE_ROWS))
+    ]
+    if settings.skip_lines is None and settings.header is not False:
+        rows = rows[layout.title_rows(rows) :]
+    decisions += layout.judge_header(rows, where, "row", rows[0].start + 1, settings)
+    headless = settings.header is False
+    headers = [""] * len(rows[0].cells) if headless else rows[0].cells
+    start = rows[0].start if headless else rows[0].end
+
+    grid = np.array(cells[start:end], dtype=object).reshape(-1, len(headers)).T
+    columns = [Text.encode(strings(map(_spelled, column))) for column in grid]
+    empty = rows_equal_to([""] * len(columns), columns)
+    if empty.any():
+        decisions.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
+
+    def place(row: int) -> str:
+        return f"row {start + row + 1:,}"
+
+    kept = Body(columns, where, place, decisions).people(
+        empty, headers if settings.header is None else None, settings, plain=False
+    )
+    columns = [text.rows(kept) for text in columns]
+    raw = Raw({}, decisions, lambda row: place(int(np.flatnonzero(kept)[row])))
+    for name, text, column in zip(
+        column_names(headers, columns, decisions), columns, grid, strict=True
+    ):
+        if name:
+            numeric = np.array([type(cell) in (int, float) for cell in column[kept]], dtype=bool)
+            _add(raw, name, text, numeric, settings.decimal)
+    return raw
+
+
+def _add(raw: Raw, name: str, text: Text, numeric: Mask, decimal: str | None) -> None:
+    """Add a column so that no decimal mark, set or proven, changes a cell that holds a number."""
+    typed = np.bincount(text.codes[numeric], minlength=len(text.values)) > 0
+    written = text.filled & ~typed
+    if typed.any() and not written.any() and not are_codes(text.values):
+        numbers = pc.if_else(typed, text.values, None).cast(pa.float64())
+        raw.columns[name] = pd.Series(numbers.to_numpy(zero_copy_only=False)[text.codes])
+        return
+    fractions = typed & matches(text.values, r".*\..*")
+    if fractions.any():
+        respelled = text.values
+        if decimal == ",":
+            respelled = pc.replace_substring(text.values, ".", ",")
+        elif (written & matches(text.values, r"[^a-zA-Z]*,[0-9][^a-zA-Z]*")).any():
+            # With a fourth decimal, 1.234 cannot pass for a thousand and more.
+            respelled = pc.replace_substring_regex(text.values, r"(\.[0-9]{3})$", r"\10")
+        text = text.respelled(pc.if_else(fractions, respelled, text.values))
+        raw.pointed.add(name)
+    raw.columns[name] = text
+
+
+def _spelled(cell: Any) -> str:
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, float):
+        if abs(cell) >= EXACT_BELOW:
+            return format(Decimal(repr(cell)), ".0f")
+        return repr(cell).removesuffix(".0")
+    return spell(cell)
