@@ -8,7 +8,7 @@ demo: $(VENV)/.base
 	$(BIN)/fairveil demo
 
 test: $(VENV)/.test
-	$(BIN)/pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

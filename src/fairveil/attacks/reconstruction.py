@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from fairveil.attacks.column_scores import Floats, Rows, Truth, mean_gain
 from fairveil.attacks.exposure import Exposure, NotRun
 from fairveil.attacks.guessing import guess_group
+from fairveil.attacks.inversion import invert
 from fairveil.attacks.records import ColumnReconstruction, Reconstruction
-from fairveil.attacks.tree_reconstructor import rebuild_column
+from fairveil.attacks.tree_reconstructor import nearest, rebuild_column
 from fairveil.errors import InputError
 from fairveil.estimates import Estimate
 from fairveil.progress import step
 from fairveil.table.encoding import CellEncoder
-from fairveil.table.groups import Groups
+from fairveil.table.groups import Groups, intersect
 from fairveil.table.kinds import Kind
 
 Method = Literal["trees", "autoencoder", "variational"]
@@ -49,6 +50,7 @@ class _Sample:
     weights: Floats | None
     original: pd.DataFrame
     training: Rows
+    training_groups: Rows
     validation: Rows
     test: Rows
     scored: Rows
@@ -81,7 +83,7 @@ def reconstruct(
         if truth.released is not None and not truth.distance(truth.released, judged).any()
     }
     hidden = {name: truth for name, truth in truths.items() if name not in guesses}
-    notes = []
+    notes, squared = [], loss == "l2"
     if not hidden:
         notes.append(
             "The release already shows every column exactly, so no model was trained. "
@@ -98,11 +100,14 @@ def reconstruct(
             sample.training,
             sample.validation,
             variational=method == "variational",
-            squared=loss == "l2",
+            squared=squared,
             seed=seed,
             quick=quick,
         )
         guesses |= {name: truth.read(rebuilt[name]) for name, truth in hidden.items()}
+    inverted = invert(hidden, sample.released, sample.training, sample.training_groups)
+    for name, guess in inverted.items():
+        guesses[name] = nearest(hidden[name], [guesses[name], guess], sample.validation, squared)
     available = len(exposure.released) + (len(pairs.released) if pairs else 0)
     if len(sample.original) < available:
         notes.append(f"It used a sample of {len(sample.original):,} of the {available:,} rows.")
@@ -162,12 +167,14 @@ def _draw(
     weights = None
     if teacher.weights is not None and exposure.weights is not None:
         weights = np.concatenate([teacher.weights[known], exposure.weights[scored]])
+    groups = [each.take(training) for each in teacher.members.groups]
     parts = np.split(np.arange(len(known) + len(scored)), [len(training), len(known)])
     return _Sample(
         released=stack(teacher.released, exposure.released, shown),
         weights=weights,
         original=stack(teacher.members.table, exposure.members.table, wanted),
         training=parts[0],
+        training_groups=intersect(groups).codes if groups else np.zeros_like(training),
         validation=parts[1],
         test=parts[2],
         scored=scored,

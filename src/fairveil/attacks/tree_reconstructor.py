@@ -33,16 +33,19 @@ def rebuild_column(
         votes = list(_votes(truth, inputs, training, trees, leaf_size, squared, rng))
         voters = np.tile(np.arange(len(inputs)), trees)
         guesses.append(typical(np.concatenate(votes), voters, len(inputs), truth.ordered, squared))
-
-    def best() -> Floats:
-        return min(guesses, key=lambda g: np.mean(truth.distance(g, validation) ** (1 + squared)))
-
+    best = nearest(truth, guesses, validation, squared)
     if cells is not None:
         # What each cell stood for before: this undoes a one-to-one recoding exactly.
         codes, seen = pd.factorize(cells, use_na_sentinel=False)
         meant = typical(truth.values[training], codes[training], len(seen), truth.ordered, squared)
-        guesses.append(np.where(np.isin(codes, codes[training]), meant[codes], best()))
-    return best()
+        recoded = np.where(np.isin(codes, codes[training]), meant[codes], best)
+        best = nearest(truth, [best, recoded], validation, squared)
+    return best
+
+
+def nearest(truth: Truth, guesses: list[Floats], rows: Rows, squared: bool) -> Floats:
+    """The guess that is nearest on these rows, or the first of those that tie."""
+    return min(guesses, key=lambda guess: np.mean(truth.distance(guess, rows) ** (1 + squared)))
 
 
 def _votes(

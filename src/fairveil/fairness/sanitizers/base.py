@@ -94,7 +94,11 @@ class Sanitizer(Mitigator):
             return table.copy()
         groups = np.zeros(len(table), dtype=np.intp) if self.latent else self._known_groups(table)
         move = self._move_fitted if fitted else self._move
-        moved = move(inputs, groups, np.random.default_rng([self.seed_, 1])).set_axis(table.index)
+        # Rows that come one at a time must not all get the same draws.
+        luck = int(pd.util.hash_pandas_object(inputs).to_numpy().sum())
+        moved = move(inputs, groups, np.random.default_rng([self.seed_, luck])).set_axis(
+            table.index
+        )
         if self.latent:
             return pd.concat([moved, table.drop(columns=self.columns_)], axis="columns")
         result = table.copy(deep=False)
@@ -119,9 +123,16 @@ def _like(values: pd.Series, column: pd.Series) -> pd.Series:
         used = pd.Index(values.dropna().astype(object).unique())
         more = column.cat.add_categories(used.difference(column.cat.categories))
         return values.astype(object).astype(more.dtype)
+    if column.isna().all() and values.notna().any():
+        # An empty column's dtype says nothing about what the column can hold.
+        return values.infer_objects()
     narrow = column.dtype.kind in "iub"
     if narrow and (values.isna().any() and isinstance(column.dtype, np.dtype)):
         return values
-    if narrow and kind_of(values) == "number" and (values.dropna() % 1 != 0).any():
-        return values
+    if narrow and kind_of(values) == "number":
+        present = values.dropna()
+        if (present % 1 != 0).any() or (
+            present.astype("int64").to_numpy().astype(column.dtype.type) != present
+        ).any():
+            return values
     return values.astype(column.dtype)

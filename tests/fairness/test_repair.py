@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairveil.errors import InputError
+from fairveil.fairness import Repair
+
+
+def table_of(**groups):
+    rows = [(group, value) for group, values in groups.items() for value in values]
+    return pd.DataFrame(rows, columns=["group", "x"])
+
+
+def repaired(table, **options):
+    return Repair("group", random_state=0, **options).fit_transform(table)["x"]
+
+
+def shares(values, table):
+    return pd.crosstab(table["group"], values, normalize="index").to_numpy()
+
+
+THREE = table_of(a=[3, 1, 2], b=[40, 50, 60], c=[900, 800, 700])
+
+
+@pytest.mark.parametrize("ties", ["random", "deterministic"])
+def test_a_number_moves_to_the_median_of_the_groups_at_its_rank(ties):
+    assert repaired(THREE, ties=ties).tolist() == [60, 40, 50, 40, 50, 60, 60, 50, 40]
+
+
+def test_it_agrees_with_the_median_of_sorted_columns():
+    values = np.random.default_rng(0).normal([0, 1, 0, 2, 1], [1, 2, 3, 1, 1], (50, 5))
+    medians = np.median(np.sort(values, axis=0), axis=1)
+    expected = medians[values.argsort(axis=0).argsort(axis=0)]
+    table = table_of(**dict(zip("abcde", values.T, strict=True)))
+    assert repaired(table).tolist() == expected.T.ravel().tolist()
+
+
+def test_two_groups_meet_halfway_in_distinct_values():
+    assert repaired(table_of(a=[1, 2], b=[30, 400])).tolist() == [2, 30, 2, 30]
+
+
+def test_strength_is_the_share_of_the_way_in_distinct_values():
+    assert repaired(THREE, strength=1 / 3).tolist() == [40, 2, 3, 40, 50, 60, 800, 700, 60]
+
+
+def test_dates_move_like_numbers():
+    def days(numbers):
+        return pd.Timestamp("2020-01-01") + pd.to_timedelta(numbers, "D")
+
+    assert repaired(THREE.assign(x=days(THREE["x"]))).equals(days(repaired(THREE)))
+
+
+def test_a_new_number_ranks_between_its_neighbors():
+    moved = Repair("group").fit(THREE).transform(table_of(a=[-5, 2, 99], c=[750, 5]))
+    assert moved["x"].tolist() == [40, 50, 60, 40, 40]
+
+
+TIED = table_of(a=[2] * 3000, b=[1, 2, 3] * 1000, c=[1, 2, 3] * 1000)
+
+
+def test_deterministic_ties_move_together_and_a_note_warns():
+    method = Repair("group", ties="deterministic")
+    assert shares(method.fit_transform(TIED)["x"], TIED)[0].tolist() == [0, 1, 0]
+    assert "can be undone" in method.notes_[0]
+
+
+def test_random_ties_spread_until_the_groups_agree():
+    np.testing.assert_allclose(shares(repaired(TIED), TIED), 1 / 3, atol=0.03)
+
+
+@pytest.mark.parametrize("strength", [0.5, 1])
+def test_categories_reach_the_common_shares_in_the_fewest_changes(strength):
+    table = table_of(a=list("uuuuv") * 1000, b=list("uvvvv") * 1000)
+    moved = repaired(table, strength=strength)
+    step = 0.3 * strength
+    assert shares(moved, table)[:, 0] == pytest.approx([0.8 - step, 0.2 + step], abs=0.02)
+    assert (moved != table["x"]).mean() == pytest.approx(step, abs=0.02)
+
+
+def test_missing_numbers_become_as_common_in_every_group():
+    table = table_of(a=[1, None] * 2000, b=[1, 1] * 2000)
+    np.testing.assert_allclose(shares(repaired(table).isna(), table)[:, 1], 0.25, atol=0.03)
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="ties should be"):
+        repaired(THREE, ties="first")
+    with pytest.raises(InputError, match="held numbers"):
+        Repair("group").fit(THREE).transform(THREE.assign(x="text"))
