@@ -76,8 +76,8 @@ def main():
     measure(f"Adult, {census.shape[1]} columns", census, 3, target="income")
     stays = diabetes.load().table.drop(columns="encounter_id")
     forty = stays[[*stays.columns[:37], *stays.columns[-4:]]]
-    options = {"target": "readmitted", "person": "patient_nbr", "rows_per_person": 2}
-    measure("Diabetes, 40 columns", forty, 1, **options)
+    measure("Diabetes, 40 columns, by stay", forty.drop(columns="patient_nbr"), 1)
+    measure("Diabetes, 40 columns, by patient", forty, 1, person="patient_nbr", rows_per_person=2)
     return int(any(far > MAX_DISTANCE or slow > MAX_SECONDS for far, slow in results))
 
 

@@ -91,11 +91,10 @@ def public_domains(domains: Mapping[str, Any], columns: Iterable[str]) -> dict[s
     given = Plan.from_dict({"columns": {}, "domains": domains}).domains
     names = list(columns)
     if lacking := [repr(name) for name in names if name not in given]:
+        others = f", nor has any of {', '.join(lacking[1:])}" if lacking[1:] else ""
         raise InputError(
-            f"The column {lacking[0]} has no public domain. Give its bounds or values in [domains]."
-            if len(lacking) == 1
-            else f"The columns {', '.join(lacking)} have no public domain. "
-            "Give their bounds or values in [domains]."
+            f"The column {lacking[0]} has no public domain{others}. "
+            "Give bounds or values in [domains]."
         )
     found: dict[str, PublicDomain] = {}
     for name in names:

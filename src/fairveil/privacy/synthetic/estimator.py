@@ -157,6 +157,11 @@ class Synthetic(Deidentifier):
             for name, shape in network.shapes.items()
             if shape.shares[-1] > 1 / 2
         ]
+        if self.person is not None:
+            notes.append(
+                f"At most {self.rows_per_person} of each person's rows were used, and no row "
+                f"without a value in {self.person!r}. People with more rows weigh less than before."
+            )
         if network.rows < 20 * network.rows_error:
             notes.append("Too few rows show through the noise: the synthetic table says little.")
         return notes

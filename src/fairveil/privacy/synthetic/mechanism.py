@@ -83,7 +83,8 @@ class Mechanism:
         for family in families:
             if family not in self._scores:
                 self._scores[family] = dependence(self._counts(family), self._shares[family.child])
-        scores = [self._scores[family] + round(bonuses[family] * UNIT) for family in families]
+        # A tiny ε makes penalties too large for 64 bits.
+        scores = [self._scores[f] + max(round(bonuses[f] * UNIT), -(2**62)) for f in families]
         selection = Selection(SCORE_SENSITIVITY * self._limit, rho)
         chosen = families[selection(np.array(scores, dtype=np.int64))]
         detail = f"{_named(chosen)}, out of {len(families):,} candidates"
