@@ -100,8 +100,9 @@ class TestLayout:
         assert_frame_equal(read_table(path, skip_footer=1), EXPECTED)
         assert len(read_table(save(tmp_path, [HEADER, *PEOPLE, ["Zoe", 8]]))) == 4
 
-    def test_units(self, tmp_path, save):
-        path = save(tmp_path, [HEADER, ["", "years", "", "kg"], *PEOPLE])
+    @pytest.mark.parametrize("units", [["", "years", "", "kg"], ["", "-", "", "-"]])
+    def test_units(self, tmp_path, save, units):
+        path = save(tmp_path, [HEADER, units, *PEOPLE])
         with pytest.raises(InputError, match=r"(row|line) 2 looks like units.*units_row"):
             read_table(path, mixed="missing")
         assert_frame_equal(read_table(path, units_row=True), EXPECTED)

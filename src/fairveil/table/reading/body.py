@@ -85,6 +85,8 @@ class Body:
     def _starts_with_units(self, rows: np.ndarray) -> bool:
         if len(rows) < 2:
             return False
+        if re.fullmatch(r"[-–—=]+", "".join(self._cells(rows[0]))):
+            return True
         words, others = [], 0
         for column, cell in enumerate(self._cells(rows[0])):
             if cell and self._holds_values(column, rows[1:]):
