@@ -118,3 +118,12 @@ def test_the_command_on_our_own_release(tmp_path):
     assert (tmp_path / "audit/report.html").exists()
     desk.key.unlink()
     assert "--key" in run(*arguments).err
+
+
+def test_lines_skipped_in_the_source_are_not_skipped_in_the_other_files(tmp_path):
+    files = {name: tmp_path / f"{name}.csv" for name in ("file", "original", "control")}
+    COPY.to_csv(files["file"], index=False)
+    files["original"].write_text(TOWN.to_csv(index=False) + "a,b,c,d,e\n" * 2)
+    town(seed=1).to_csv(files["control"], index=False)
+    found = fairveil.attack(plan=keys(input={"skip_footer": 2}), **files)
+    assert (found["rows"], found["control_rows"]) == (400, 400)

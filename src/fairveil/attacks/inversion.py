@@ -61,7 +61,7 @@ def _likeliest_group(released: pd.DataFrame, members: list[Rows]) -> Rows:
 
 
 def _backwards(originals: Floats, images: Floats, cells: Floats) -> Floats:
-    """What `cells` were, by one group's pairs. One that no pair shows lies between its neighbors."""
+    """What `cells` were, by one group's pairs. One that no pair shows is interpolated."""
     codes, shown = pd.factorize(images, use_na_sentinel=False, sort=True)
     meant = typical(originals, codes, len(shown), ordered=True)
     usable = np.isfinite(shown) & np.isfinite(meant)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairveil.attacks.controlled import Outside
 from fairveil.errors import InputError
-from fairveil.jobs.released_file import SOURCE_ROW, read_key
+from fairveil.jobs.released_file import SOURCE_ROW, for_other_file, read_key
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import header_for
 from fairveil.pipeline.source import Source, source_of
@@ -34,7 +34,7 @@ def read_like(table: TableLike, source: Source, what: str) -> pd.DataFrame:
     """Another table of people, with the source's names and types for the columns that it shares."""
     codes = [name for name, kind in source.types.items() if kind == "category"]
     plan = source.plan.changed(columns={"categorical": codes})
-    frame = load(table, plan, used=[*plan.released, *plan.protected]).frame
+    frame = load(table, for_other_file(plan), used=[*plan.released, *plan.protected]).frame
     frame = frame.rename(columns=lambda name: header_for(name, list(source.table)) or name)
     if not len(frame):
         raise InputError(f"{what} has no rows.")

@@ -10,6 +10,7 @@ import pandas as pd
 from fairveil.errors import InputError
 from fairveil.jobs.released_file import (
     SOURCE_ROW,
+    for_other_file,
     package_of,
     read_key,
     read_release,
@@ -94,7 +95,8 @@ def read_aligned(
 
 def read_synthetic(file: TableLike, source: Source) -> Protected:
     """Rows that stand for nobody, so that there is nothing to match."""
-    table = read_release(file, source.plan.changed(columns={"quasi": [], "hierarchies": {}}))
+    plan = for_other_file(source.plan)
+    table = read_release(file, plan.changed(columns={"quasi": [], "hierarchies": {}}))
     table = with_source_names(table, source)
     weighted = WEIGHT in table and WEIGHT not in source.table
     kept = [name for name in table if name in source.released] + [WEIGHT] * weighted

@@ -61,7 +61,9 @@ def verified(
         checks += linking_checks(table, source, rows, untrue)
         if protected.synthetic:
             passed = all(check.passed for check in checks)
-            checks = [Check("cells", "the synthetic ones", "so" if passed else "others", passed)]
+            checks = [
+                Check("cells", "the synthetic ones", "as asked" if passed else "others", passed)
+            ]
         return verify_table(
             table,
             basis.plan,

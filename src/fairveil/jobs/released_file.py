@@ -26,6 +26,7 @@ from fairveil.table.reading import TableLike, load
 from fairveil.table.writing import WRITTEN
 
 SOURCE_ROW = "source_row"
+_OF_VALUES = ("labels", "day_first", "latest_year", "mixed", "case")
 
 
 def read_ours(
@@ -42,6 +43,13 @@ def read_ours(
     if not separate or isinstance(file, pd.DataFrame):
         return read(file)
     return put_together(read(file), read(Path(file).with_stem(SENSITIVE_FILE)))
+
+
+def for_other_file(plan: Plan) -> Plan:
+    """Lines to skip in the source are rows in another file, so only settings of values carry over."""
+    keys = plan.to_dict()
+    keys["input"] = {name: v for name, v in keys.get("input", {}).items() if name in _OF_VALUES}
+    return Plan.from_dict(keys)
 
 
 def package_of(file: TableLike) -> Package | None:
@@ -83,7 +91,7 @@ def read_translated(
     file: TableLike, source: Source
 ) -> tuple[pd.DataFrame, dict[str, NDArray[np.intp]]]:
     """The file with its released columns in our notation, and the rows of its unreadable cells."""
-    plan, labels = source.plan, source.labels
+    plan, labels = for_other_file(source.plan), source.labels
     if package := package_of(file):
         table = _read_packaged(file, plan, package)
         for name, used in package.labels.items():

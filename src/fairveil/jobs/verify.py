@@ -9,6 +9,7 @@ import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.jobs.released_file import (
+    for_other_file,
     package_of,
     read_key,
     read_release,
@@ -60,7 +61,7 @@ def verify(
         )
     if not plan.columns.quasi and plan.privacy and plan.privacy.options:
         raise InputError("There is nothing to verify. Name columns under [columns] quasi.")
-    table = read_release(file, plan)
+    table = read_release(file, plan if original is None else for_other_file(plan))
     source = None if original is None else open_source(original, plan)
     if source:
         plan, table = source.plan, with_source_names(table, source)

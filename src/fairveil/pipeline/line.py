@@ -28,6 +28,8 @@ from fairveil.table.groups import intersect
 
 Rows = NDArray[np.intp]
 
+_SMOOTHED = "Noise weakens every relation, so synthetic rows can look fairer than their source."
+
 
 def _no_rows() -> Rows:
     return np.empty(0, dtype=np.intp)
@@ -84,7 +86,7 @@ def prepare(source: Source, seed: int) -> Protected:
     if is_synthetic(source.plan):
         made, method = synthesize(source, seed)
         after = prepare(made, seed)
-        notes = (*method.notes_, *after.notes)
+        notes = (*method.notes_, _SMOOTHED, *after.notes)
         return replace(after, synthetic=made, synthesizer=method, notes=notes)
     if sanitizer_class(source.plan):
         return _sanitize(source, seed)

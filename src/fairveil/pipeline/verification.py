@@ -54,6 +54,6 @@ def linking_checks(
         same = len({classes_of(pairs, names).max() for names in (["code"], ["who"], pairs.columns)})
         real = set(source.table[columns.person].astype(str)) & set(pairs.code.astype(str))
         passed = same == 1 and not real
-        found = "so" if passed else "codes that are not"
+        found = "as asked" if passed else "codes that are not"
         checks.append(Check("person codes", "one each, and none a real one", found, passed))
     return checks

@@ -48,5 +48,5 @@ def values_check(table: pd.DataFrame, truth: pd.DataFrame) -> Check:
     """`truth` has the sensitive columns of the source rows, in the order of `table`."""
     same = all(_tally(table[CLASS], table[n]).equals(_tally(table[CLASS], truth[n])) for n in truth)
     return Check(
-        "sensitive values", "those of each class's people", "so" if same else "others", same
+        "sensitive values", "those of each class's people", "as asked" if same else "others", same
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import re
+import unicodedata
 from typing import Any, Literal
 
 import numpy as np
@@ -42,7 +43,7 @@ def spell(value: Any) -> str:
 
 def loose(value: Any) -> str:
     """The spelling under which values match: `1.0` is `1`, and ` Male` is `male`."""
-    text = spell(value).strip().casefold()
+    text = unicodedata.normalize("NFC", spell(value)).strip().casefold()
     return re.sub(r"\.0+$", "", text) if re.fullmatch(NUMBER, text) else text
 
 
