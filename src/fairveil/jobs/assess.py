@@ -35,7 +35,7 @@ from fairveil.search.resolve import settled
 from fairveil.table.cells import ANYTHING
 from fairveil.table.groups import with_intersections
 from fairveil.table.public_domain import domains_from_data
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import TableLike, path_of
 from fairveil.table.writing import write_table
 
 FILES = ("results.csv", "report.html", "report.json")
@@ -167,7 +167,9 @@ def _assessment(
 def _listed(values: Any) -> list[Any]:
     if values is None:
         return []
-    many = isinstance(values, Iterable) and not isinstance(values, str | pd.DataFrame)
+    many = isinstance(values, Iterable) and not (
+        isinstance(values, str) or hasattr(values, "columns")
+    )
     return [v.item() if isinstance(v, np.generic) else v for v in (values if many else [values])]
 
 
@@ -216,7 +218,7 @@ def _mitigations(
 def _files(tables: Sequence[TableLike], source: Source, notes: list[str]) -> dict[str, Protected]:
     files: dict[str, Protected] = {}
     for number, table in enumerate(tables, start=1):
-        name = f"table {number}" if isinstance(table, pd.DataFrame) else Path(table).name
+        name = path.name if (path := path_of(table)) else f"table {number}"
         if name in (*files, *METHODS["privacy"], NONE, DP):
             name = f"{name} ({number})"
         files[name] = _without_blank_rows(read_aligned(table, source), source)

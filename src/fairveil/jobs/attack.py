@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from dataclasses import fields, replace
 from functools import cache
-from pathlib import Path
 from typing import Any, get_args
-
-import pandas as pd
 
 from fairveil.attacks.controlled.scoring import NO_CONTROL
 from fairveil.attacks.records import Attacks
@@ -35,7 +32,7 @@ from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import PlanLike, as_plan, sections
 from fairveil.report import Report
 from fairveil.results import AttackRecord
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import TableLike, path_of
 
 FILES = ("report.html", "report.json")
 # The full attacks train about this many models on each row.
@@ -111,7 +108,7 @@ def attack(
         passed=all(check.passed for check in checks),
         checks=checks,
         metrics=metrics,
-        file=None if isinstance(file, pd.DataFrame) else Path(file).name,
+        file=path.name if (path := path_of(file)) else None,
         rows=len(release.table),
         control_rows=0 if others is None else len(others.table),
         notes=notes,

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 
@@ -26,7 +24,7 @@ from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.foreign import unreadable
 from fairveil.table.kinds import distinct, kind_of
 from fairveil.table.matching import UNMATCHED, Compared, assign
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import TableLike, path_of
 
 _NEARLY_ALL = 0.99
 _COUNT = "count"
@@ -57,8 +55,8 @@ def read_aligned(
         notes.append(
             f"{len(rows):,} cells of {name!r} are not in the original, and stand as written."
         )
-    if key is None and package and not isinstance(file, pd.DataFrame):
-        stored = Path(file).resolve().parent.parent / "private" / "key.csv"
+    if key is None and package and (path := path_of(file)):
+        stored = path.resolve().parent.parent / "private" / "key.csv"
         key = stored if stored.is_file() else None
     if key is None and _is_counted(table, source):
         table = table.take(np.repeat(np.arange(len(table)), table[_COUNT]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.foreign import translate_readable
 from fairveil.table.kinds import Kind, distinct, kind_of
 from fairveil.table.package import Package
-from fairveil.table.reading import TableLike, load
+from fairveil.table.reading import TableLike, load, path_of
 from fairveil.table.writing import WRITTEN
 
 SOURCE_ROW = "source_row"
@@ -40,20 +39,20 @@ def read_ours(
     def read(table: TableLike) -> pd.DataFrame:
         return load(table, cells=[*plan.columns.quasi, *text, *pooled], settings=WRITTEN).frame
 
-    if not separate or isinstance(file, pd.DataFrame):
+    if not separate or (path := path_of(file)) is None:
         return read(file)
-    return put_together(read(file), read(Path(file).with_stem(SENSITIVE_FILE)))
+    return put_together(read(file), read(path.with_stem(SENSITIVE_FILE)))
 
 
 def for_other_file(plan: Plan) -> Plan:
-    """Lines to skip in the source are rows in another file, so only settings of values carry over."""
+    """Lines to skip in the source are rows elsewhere, so only settings of values carry over."""
     keys = plan.to_dict()
     keys["input"] = {name: v for name, v in keys.get("input", {}).items() if name in _OF_VALUES}
     return Plan.from_dict(keys)
 
 
 def package_of(file: TableLike) -> Package | None:
-    return None if isinstance(file, pd.DataFrame) else Package.beside(file)
+    return Package.beside(path) if (path := path_of(file)) else None
 
 
 def _read_packaged(file: TableLike, plan: Plan, package: Package) -> pd.DataFrame:

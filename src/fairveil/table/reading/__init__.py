@@ -15,6 +15,7 @@ from fairveil.errors import InputError
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.plan.input import Input
 from fairveil.progress import step
+from fairveil.table.package import Package
 from fairveil.table.reading.columns import Typer
 from fairveil.table.reading.files import read_file
 from fairveil.table.reading.frames import ArrowFrame, read_arrow, read_frame
@@ -90,7 +91,10 @@ def read_table(source: TableLike, plan: PlanLike | None = None, **settings: Any)
     overrides = Plan.from_dict({"columns": {}, "input": settings}).input
     loaded = load(source, None if plan is None else as_plan(plan), settings=overrides)
     frame = loaded.frame
+    package = Package.beside(path) if (path := path_of(source)) else None
     for column, doubt in loaded.doubts.items():
+        if package and package.labels.get(column):
+            continue
         if not frame[column].cat.categories.str.fullmatch(_NOTATION).any():
             warnings.warn(doubt, stacklevel=2)
     return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
@@ -101,3 +105,8 @@ def _headers_of(names: Collection[str], headers: Collection[str]) -> set[str]:
     exact = {name.strip() for name in names if name.strip() in headers}
     folded = {name.strip().casefold() for name in names if name.strip() not in headers}
     return exact | {header for header in headers if header.casefold() in folded}
+
+
+def path_of(table: TableLike) -> Path | None:
+    """None for a frame, whichever library's it is."""
+    return Path(table) if isinstance(table, str | os.PathLike) else None
