@@ -6,7 +6,17 @@ from typing import Annotated
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import Force, Jobs, Json, Out, PlanFile, Seed, Table, split_list
+from fairveil.cli.options import (
+    Force,
+    Jobs,
+    Json,
+    Out,
+    PlanFile,
+    Scheduler,
+    Seed,
+    Table,
+    split_list,
+)
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 
@@ -29,6 +39,7 @@ def assess(
     repeats: Annotated[int, Option(min=1, help="How many splits.")] = 5,
     seed: Seed = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
     *,
@@ -53,6 +64,7 @@ def assess(
             strength=split_list("--strength", strength, float),
             repeats=repeats,
             seed=seed,
+            scheduler=scheduler,
             jobs=jobs,
         )
         result.write(out, force=force)

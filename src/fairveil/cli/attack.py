@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, Seed
+from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, Scheduler, Seed
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 
@@ -23,6 +23,7 @@ def attack(
     out: Annotated[Path | None, Option(help="Write the report to this folder.")] = None,
     seed: Seed = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
     *,
@@ -44,6 +45,7 @@ def attack(
             outside=outside,
             out=out,
             seed=seed,
+            scheduler=scheduler,
             jobs=jobs,
             force=force,
         )

@@ -16,6 +16,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and no summa
 Force = Annotated[bool, Option("--force", help="Replace an earlier output.")]
 Seed = Annotated[int | None, Option(min=0, help="Repeat a run exactly.")]
 Key = Annotated[Path | None, Option(help="The release's private/key.csv.")]
+Scheduler = Annotated[str | None, Option(help="Run on Dask: local, or a scheduler's address.")]
 Jobs = Annotated[int | None, Option(min=1, help="How many processes; by default, all cores.")]
 
 T = TypeVar("T")

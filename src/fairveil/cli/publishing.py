@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 import fairveil
-from fairveil.cli.options import File, Force, Json, Key, Out, PlanFile, Seed, Table
+from fairveil.cli.options import File, Force, Json, Key, Out, PlanFile, Scheduler, Seed, Table
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 from fairveil.errors import GuaranteeError
@@ -81,8 +81,11 @@ def release(
     table: Table,
     plan: PlanFile,
     out: Out,
-    format: Annotated[Format, Option(case_sensitive=False, help="Of the data file.")] = Format.csv,
+    format: Annotated[
+        Format | None, Option(case_sensitive=False, help="Of the data; csv by default.")
+    ] = None,
     seed: Seed = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
     *,
@@ -96,14 +99,21 @@ def release(
     check_free(out, FOLDERS, force)
     try:
         with progress_bars():
-            result = fairveil.release(table, plan_with(plan, settings), seed=seed)
-            result.write(out, format=format.value, force=force)
+            result = fairveil.release(
+                table, plan_with(plan, settings), seed=seed, scheduler=scheduler
+            )
+            result.write(
+                out,
+                format=(format or (Format.parquet if scheduler else Format.csv)).value,
+                force=force,
+            )
     except GuaranteeError as error:
         if error.report is not None:
             page = write_failure(error.report, out, force)
             show(error.report, as_json)
             say(f"The report is {page}")
         raise
+    assert result.report is not None
     show(result.report, as_json)
     _point_to(out)
 
@@ -114,13 +124,16 @@ def verify(
     plan: PlanFile,
     original: Annotated[Path | None, Option(help="The table that it was made from.")] = None,
     key: Key = None,
+    scheduler: Scheduler = None,
     as_json: Json = False,
     *,
     settings: Settings,
 ) -> None:
     """Count k, l, t and risk of any table, and check them against a plan."""
     with progress_bars():
-        report = fairveil.verify(file, plan_with(plan, settings), original=original, key=key)
+        report = fairveil.verify(
+            file, plan_with(plan, settings), original=original, key=key, scheduler=scheduler
+        )
     show(report, as_json)
     if not report["passed"]:
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import Force, Json, Out, PlanFile, Seed, Table, split_list
+from fairveil.cli.options import Force, Json, Out, PlanFile, Scheduler, Seed, Table, split_list
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, say, show
 from fairveil.errors import GuaranteeError
@@ -19,6 +19,7 @@ def tune(
     budget: Annotated[int, Option(min=1, help="The most plans to try.")] = 24,
     fairness: Annotated[str | None, Option(help="Methods, such as reweigh,transport.")] = None,
     seed: Seed = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
     *,
@@ -37,6 +38,7 @@ def tune(
                 budget=budget,
                 fairness=methods,
                 seed=seed,
+                scheduler=scheduler,
                 force=force,
             )
     except GuaranteeError as error:

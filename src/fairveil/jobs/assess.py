@@ -21,7 +21,7 @@ from fairveil.jobs.output import PathLike, staged
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import write_report
 from fairveil.models.classifiers import THRESHOLDS
-from fairveil.parallel import run_tasks, workers_for
+from fairveil.parallel import on_cluster, run_tasks, workers_for
 from fairveil.pipeline.checks import check_fairness, check_privacy
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import require as require_column
@@ -77,6 +77,7 @@ def assess(
     repeats: int = 5,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: Any = None,
 ) -> Assessment:
     """Sweep privacy level × mitigation × seed, judging a model on people it never saw.
 
@@ -117,7 +118,8 @@ def assess(
     workers = workers_for(
         jobs, len(levels) * len(seeds) * max(len(strength), 1) * len(source.table)
     )
-    outcomes = run_tasks("Assessing", run_points, sweep, tasks, workers)
+    with on_cluster(scheduler):
+        outcomes = run_tasks("Assessing", run_points, sweep, tasks, workers)
     return _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
 
 

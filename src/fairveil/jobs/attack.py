@@ -26,7 +26,7 @@ from fairveil.jobs.output import PathLike, staged
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.released_file import package_of
-from fairveil.parallel import workers_for
+from fairveil.parallel import on_cluster, workers_for
 from fairveil.pipeline.source import open_source
 from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import PlanLike, as_plan, sections
@@ -51,6 +51,7 @@ def attack(
     out: PathLike | None = None,
     seed: int | None = None,
     jobs: int | None = None,
+    scheduler: Any = None,
     force: bool = False,
 ) -> Report:
     """Measure what the holder of `file` could learn about the people in `original`.
@@ -87,15 +88,16 @@ def attack(
             "reason alone."
         )
     exposure = cache(lambda: exposure_of(source, release, others))
-    attacks = run_attacks(
-        lambda: row_by_row(release, exposure),
-        exposure,
-        asked,
-        seed=seed,
-        quick=False,
-        workers=workers_for(jobs, _MODELS * len(release.table)),
-        outside=None if outside is None else read_outside(outside, source, release, others),
-    )
+    with on_cluster(scheduler):
+        attacks = run_attacks(
+            lambda: row_by_row(release, exposure),
+            exposure,
+            asked,
+            seed=seed,
+            quick=False,
+            workers=workers_for(jobs, _MODELS * len(release.table)),
+            outside=None if outside is None else read_outside(outside, source, release, others),
+        )
     if sanitizer is not None:
         rebuilt = reconstruct_with(sanitizer, source, release, others, seed)
         attacks = replace(attacks, reconstruction=rebuilt)

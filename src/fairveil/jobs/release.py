@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any, overload
 
 from fairveil.errors import Check, GuaranteeError
 from fairveil.evaluation.audit import attack_metrics, attack_parts, quick_attacks
@@ -16,6 +17,7 @@ from fairveil.evaluation.limits import (
 from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
+from fairveil.jobs.cluster_release import ClusterRelease
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_columns import (
     column_record,
@@ -40,14 +42,28 @@ from fairveil.table.groups import with_intersections
 from fairveil.table.reading import TableLike
 
 
-def release(table: TableLike, plan: PlanLike, *, seed: int | None = None) -> Release:
-    """Protect `table` as the plan says. Nothing is written until `Release.write`.
+@overload
+def release(table: TableLike, plan: PlanLike, *, seed: int | None = None) -> Release: ...
+@overload
+def release(
+    table: TableLike, plan: PlanLike, *, seed: int | None = None, scheduler: Any
+) -> Release | ClusterRelease: ...
+def release(
+    table: TableLike, plan: PlanLike, *, seed: int | None = None, scheduler: Any = None
+) -> Release | ClusterRelease:
+    """Protect `table` as the plan says. Nothing is written until the result's `write`.
 
     Raises GuaranteeError, with the report in it, where a guarantee or a limit is not met.
+    With a Dask `scheduler`, `table` is a folder of Parquet files, and `write` does all the work.
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
-    source = open_source(table, plan)
+    if scheduler is not None:
+        return ClusterRelease(table, plan, seed, scheduler, release_of)
+    return release_of(open_source(table, plan), seed)
+
+
+def release_of(source: Source, seed: int) -> Release:
     check_plan(source.plan)
     record = _before(source, seed)
     try:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -67,7 +67,7 @@ class Release:
     def _fill(self, folder: Path, format: Format) -> None:
         if format not in ("csv", "parquet"):
             raise InputError("The format should be csv or parquet.")
-        pending, private = folder / "unverified", _private(folder)
+        pending, private = folder / "unverified", private_folder(folder)
         pending.mkdir()
         data = pending / f"data.{format}"
         write_table(self.data, data)
@@ -75,27 +75,36 @@ class Release:
         if self.sensitive is not None:
             write_table(self.sensitive, second)
         record = self._verify_file(data)
-        public = self._public(data.name, sha256(data))
+        labelled = self._source.labels.keys() & set(self._whole.columns)
+        used = {name: set(self._whole[name].unique()) for name in labelled}
+        public = self._public(data.name, sha256(data), used)
         if self.sensitive is not None:
             public = replace(public, sensitive_file=second.name, sensitive_sha256=sha256(second))
-        write_text(pending / "README.md", readme(public))
-        write_text(pending / PACKAGE, json.dumps(datapackage(public), indent=2) + "\n")
         if self.key is not None:
             write_table(self.key, private / "key.csv")
         if self._codes is not None:
             real = self._source.table[self._source.plan.columns.person]
             pairs = pd.DataFrame({"code": self._codes, "person": real}).drop_duplicates()
             write_table(pairs, private / "persons.csv")
-        write_text(private / "plan.toml", _stored_plan(self._source, private).to_toml())
+        self.report = self._describe(pending, private, public, record, self._source.plan)
+        pending.rename(folder / PUBLIC)
+
+    def _describe(
+        self, pending: Path, private: Path, public: PublicRecord, record: ReleaseRecord, plan: Plan
+    ) -> Report:
+        """Write all that goes with the verified data, for the recipient and for the steward."""
+        write_text(pending / "README.md", readme(public))
+        write_text(pending / PACKAGE, json.dumps(datapackage(public), indent=2) + "\n")
+        write_text(private / "plan.toml", _stored_plan(self._source.under(plan), private).to_toml())
         hashes = record.provenance.hashes | {
             f"{place}/{file.relative_to(home).as_posix()}": sha256(file)
             for place, home in ((PUBLIC, pending), (PRIVATE, private))
             for file in sorted(home.rglob("*"))
             if file.is_file()
         }
-        self.report = Report(replace(record, provenance=replace(record.provenance, hashes=hashes)))
-        write_report(self.report, private)
-        pending.rename(folder / PUBLIC)
+        report = Report(replace(record, provenance=replace(record.provenance, hashes=hashes)))
+        write_report(report, private)
+        return report
 
     def _verify_file(self, data: Path) -> ReleaseRecord:
         record, source = self._record, self._source
@@ -109,13 +118,13 @@ class Release:
             raise GuaranteeError(checks, Report(record))
         return record
 
-    def _public(self, file: str, digest: str) -> PublicRecord:
+    def _public(self, file: str, digest: str, used: Mapping[str, set[str]]) -> PublicRecord:
         plan, keys = self._source.plan, self._source.plan.to_dict()
         return PublicRecord(
             file=file,
             sha256=digest,
             rows=len(self.data),
-            columns=list(self._public_columns()),
+            columns=list(self._public_columns(used)),
             privacy=keys.get("privacy", {"method": "none"}),
             fairness=keys.get("fairness", {"method": "none"}),
             target=(self._protected.synthetic or self._source).plan.to_dict().get("target"),
@@ -125,10 +134,10 @@ class Release:
             safe_harbor=keys.get("safe_harbor"),
         )
 
-    def _public_columns(self) -> Iterator[PublicColumn]:
+    def _public_columns(self, used: Mapping[str, set[str]]) -> Iterator[PublicColumn]:
         records = {column.name: column for column in self._record.columns}
         types = basis_of(self._source, self._protected).types
-        for name, cells in self._whole.items():
+        for name in self._whole.columns:
             if self._protected.weighted and name == WEIGHT:
                 yield PublicColumn(name, "number", "weight", "unchanged", {})
             elif self._protected.classes is not None and name == CLASS:
@@ -138,8 +147,7 @@ class Release:
             else:
                 # A label that no cell uses could come from a hierarchy made from withheld rows.
                 known, column = self._source.labels.get(name, {}), records[name]
-                used = set(cells.unique()) if known else set()
-                labels = {label: tuple(known[label]) for label in known if label in used}
+                labels = {label: tuple(known[label]) for label in known if label in used[name]}
                 yield PublicColumn(name, types[name], column.role, column.treatment, labels)
 
 
@@ -151,7 +159,7 @@ def write_failure(report: Report, out: PathLike, force: bool) -> Path:
         if (out / PUBLIC).exists():
             raise InputError(f"The run failed, and its report has no place: {out} holds a release.")
     with staged(out, FOLDERS, force) as folder:
-        private = _private(folder)
+        private = private_folder(folder)
         write_report(report, private)
         write_text(private / "plan.toml", Plan.from_dict(report.record.plan).to_toml())
     return out / PRIVATE / "report.html"
@@ -163,7 +171,7 @@ def write_report(report: Report, folder: Path) -> None:
         write_text(folder / "report.html", report.to_html())
 
 
-def _private(folder: Path) -> Path:
+def private_folder(folder: Path) -> Path:
     (folder / PRIVATE).mkdir(mode=0o700)
     return folder / PRIVATE
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ from fairveil.jobs.output import FRONTIER, PathLike, check_free, check_spared, s
 from fairveil.jobs.provenance import provenance
 from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.tuning_log import TuningLog
+from fairveil.parallel import each_result, on_cluster
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.synthesis import is_synthetic
@@ -27,7 +29,7 @@ from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.progress import listening, step
 from fairveil.report import Report
 from fairveil.results import TuneRecord
-from fairveil.search.candidates import candidates
+from fairveil.search.candidates import Section, candidates
 from fairveil.search.plans import Bench, frontier, winner
 from fairveil.search.records import PlanTrial
 from fairveil.table.reading import TableLike
@@ -62,6 +64,7 @@ def tune(
     budget: int = BUDGET,
     fairness: Sequence[str] | None = None,
     seed: int | None = None,
+    scheduler: Any = None,
     force: bool = False,
 ) -> Tuning:
     """Try up to `budget` plans. With `out`, write the result there, and resume an interrupted run.
@@ -90,17 +93,18 @@ def tune(
     if not all(map(len, bench.people.rows)):
         raise InputError("The table has too few rows to hold some out, so no plan can be judged.")
     every = candidates(source.plan, fairness)
-    trials, resumed = [], 0
-    with step("Trying plans", min(budget, len(every))) as advance:
-        for sections in every[:budget]:
-            done = (trial for trial in log.trials if (trial.privacy, trial.fairness) == sections)
-            if (trial := next(done, None)) is None:
-                with listening(None):
-                    log.add(trial := bench.run(*sections).trial)
-            else:
-                resumed += 1
-            trials.append(trial)
+
+    def logged(sections: tuple[Section, Section]) -> PlanTrial | None:
+        return next((one for one in log.trials if (one.privacy, one.fairness) == sections), None)
+
+    waiting = [sections for sections in every[:budget] if not logged(sections)]
+    with on_cluster(scheduler), step("Trying plans", len(waiting)) as advance:
+        # Each worker keeps its own bench, and so shares work between the trials that it gets.
+        for trial in each_result(_try, bench, waiting):
+            log.add(trial)
             advance()
+    trials = [one for sections in every[:budget] if (one := logged(sections))]
+    resumed = len(trials) - len(waiting)
     record = _conclude(source, bench, trials, len(every), resumed)
     plans = [_plan_of(source, trials[index]) for index in record.frontier]
     best = source.plan if record.best is None else _plan_of(source, trials[record.best])
@@ -111,6 +115,10 @@ def tune(
     if not record.passed:
         raise GuaranteeError(record.checks, found.report)
     return found
+
+
+def _try(bench: Bench, sections: tuple[Section, Section]) -> PlanTrial:
+    return bench.run(*sections).trial
 
 
 def _plan_of(source: Source, trial: PlanTrial) -> Plan:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
+from fairveil.jobs.cluster_release import verify_on_cluster
 from fairveil.jobs.released_file import (
     for_other_file,
     package_of,
@@ -45,6 +47,7 @@ def verify(
     *,
     original: TableLike | None = None,
     key: TableLike | None = None,
+    scheduler: Any = None,
 ) -> Report:
     """Count k, l, t and risk from the cells of `file`. `report["passed"]` is the verdict.
 
@@ -61,6 +64,10 @@ def verify(
         )
     if not plan.columns.quasi and plan.privacy and plan.privacy.options:
         raise InputError("There is nothing to verify. Name columns under [columns] quasi.")
+    if scheduler is not None:
+        if original is not None:
+            raise InputError("On a cluster, verify takes no original. `release` checks each cell.")
+        return verify_on_cluster(file, plan, scheduler)
     table = read_release(file, plan if original is None else for_other_file(plan))
     source = None if original is None else open_source(original, plan)
     if source:

@@ -5,7 +5,7 @@ The verifier checks the same criteria with code of its own, and shares none of t
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,23 +53,27 @@ def criteria_for(
     c: float | None,
     t: float | None,
     person: str | None = None,
+    whole: Mapping[str, pd.Series] | None = None,
 ) -> Criteria:
-    """Raises GuaranteeError where even the whole table, as one class, falls short."""
+    """Raises GuaranteeError where even the whole table, as one class, falls short.
+
+    Where `table` is a region of a larger one, `whole` counts that one's sensitive values.
+    """
     asked = {"k": k, "l": l, "c": c, "t": t}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in asked.items()}
     Plan.from_dict({"columns": {}, "privacy": {"method": "any", **plain}})
     if (l is not None or t is not None) and not sensitive:
         raise InputError("l and t protect sensitive columns, and none is named. Name one.")
     guarded = sensitive if l is not None or t is not None else ()
-    domains = [Domain(column_of(table, name)) for name in guarded]
+    domains = [Domain(pd.Series(whole[n].index) if whole else column_of(table, n)) for n in guarded]
     starts = np.cumsum([0, *(domain.size for domain in domains)]).astype(np.int32)
     values = np.empty((len(guarded), len(table)), dtype=np.int32)
     share, below, below_sums = (np.zeros(starts[-1]) for _ in range(3))
     people = np.empty((len(guarded) + 1, 0 if person is None else len(table)), dtype=np.int32)
     total, unit = len(table), "rows"
     if person is not None:
-        people[0], everyone = pd.factorize(column_of(table, person), use_na_sentinel=False)
-        total, unit = len(everyone), "people"
+        people[0], names = pd.factorize(column_of(table, person), use_na_sentinel=False)
+        total, unit = len(names), "people"
     checks = [Check("k", f"at least {k}", f"only {total} {unit} in all", total >= k)]
     for s, (name, domain) in enumerate(zip(guarded, domains, strict=True)):
         codes = counted = domain.codes(table[name])
@@ -77,15 +81,17 @@ def criteria_for(
             people[s + 1], pairs = pd.factorize(people[0] * np.int64(domain.size) + codes)
             counted = pairs % domain.size
         counts = np.bincount(counted, minlength=domain.size)
+        if whole:
+            counts[domain.codes(pd.Series(whole[name].index))] = whole[name]
         checks += _whole_table_checks(name, counts, l, c)
         values[s] = codes + starts[s]
         own = slice(starts[s], starts[s + 1])
-        share[own] = counts / max(len(counted), 1)
-        below[own] = counts.cumsum() / max(len(counted), 1)
+        share[own] = counts / max(counts.sum(), 1)
+        below[own] = counts.cumsum() / max(counts.sum(), 1)
         below_sums[own] = below[own].cumsum()
     if not all(check.passed for check in checks):
         raise GuaranteeError(checks)
-    return Criteria(
+    criteria = Criteria(
         k=int(k),
         l=int(l or 1),
         c=float(c or np.inf),
@@ -98,6 +104,10 @@ def criteria_for(
         below_sums=below_sums,
         people=people,
     )
+    everyone = np.arange(len(table), dtype=np.int32)
+    if whole and not satisfies(criteria, everyone, tally_space(criteria)):
+        raise GuaranteeError([Check("l and t", "them in every region", "one without", False)])
+    return criteria
 
 
 def _whole_table_checks(

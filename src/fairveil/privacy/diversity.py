@@ -13,16 +13,26 @@ Indexes = NDArray[np.intp]
 
 
 def diversity_of(
-    classes: Indexes, column: pd.Series, recursive_l: int | None, person: Indexes | None = None
+    classes: Indexes,
+    column: pd.Series,
+    recursive_l: int | None,
+    person: Indexes | None = None,
+    whole: pd.Series | None = None,
 ) -> Diversity:
     """Missing is a value. Among numbers or dates it comes after the largest.
 
-    A person counts once for each value that they have, in a class and in the table.
+    A person counts once for each value that they have, in a class and in the table. Where
+    `column` is part of a larger table, `whole` counts that one's values, in order.
     """
     ordered = kind_of(column) != "category"
     values, domain = pd.factorize(column, sort=ordered)
     values = np.where(values < 0, len(domain), values)
     overall = np.bincount(values)
+    if whole is not None:
+        values, overall = (
+            whole.index.get_indexer(column.astype(whole.index.dtype)),
+            whole.to_numpy(),
+        )
     if person is not None:
         held = pd.DataFrame({"who": person, "value": values, "class": classes}).drop_duplicates()
         overall = np.bincount(held.drop_duplicates(["who", "value"]).value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -52,8 +52,8 @@ class Microaggregation(Mondrian):
         check_is_fitted(self)
         return self._aggregate(X, self.partition_.locate(self._encode(X)))
 
-    def _fit(self, table: pd.DataFrame) -> Indexes:
-        classes = super()._fit(table)
+    def _fit(self, table: pd.DataFrame, whole: Mapping[str, pd.Series] | None = None) -> Indexes:
+        classes = super()._fit(table, whole)
         quasi, rules = list(self.dimensions_), as_rules(self.protected)
         self.covering_ = self._generalize(table[quasi], classes)
         self.centers_ = {name: _centers(table[name], classes, rules.get(name)) for name in quasi}

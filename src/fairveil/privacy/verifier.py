@@ -13,7 +13,7 @@ from fairveil.errors import Check, InputError
 from fairveil.plan import Plan
 from fairveil.plan.sections import Privacy
 from fairveil.privacy.diversity import diversity_of
-from fairveil.privacy.records import Diversity, Verification
+from fairveil.privacy.records import Diversity, Risk, Verification
 from fairveil.privacy.risk import (
     Audience,
     class_sizes,
@@ -64,34 +64,62 @@ def verify_table(
         for name in plan.columns.sensitive
     ]
     checks = []
-    if asked.k is not None:
-        checks.append(Check("k", f"at least {asked.k}", str(k), k >= asked.k))
-    for found in sensitive:
-        checks += _diversity_checks(found, asked)
     if separate and asked.l:
         checks += [share_check(table, name, asked.l) for name in plan.columns.sensitive]
     added = (WEIGHT if weighted else None, CLASS if separate else None, coded)
     own = [name for name in table.columns if name not in added]
     shown = [name for name in own if not (separate and name in plan.columns.sensitive)]
-    checks.append(_withheld_check(own, plan))
     if weighted:
-        checks.append(_weight_check(table, plan))
-    checks += against_source
-    return Verification(
-        passed=all(check.passed for check in checks),
+        checks.append(weight_check(table, plan))
+    found = judged(
+        plan,
+        own,
         rows=len(table),
-        counted="rows" if person is None else "people",
-        k=k if quasi else None,
-        l=min((found.l for found in sensitive), default=None),
-        t=max((found.t for found in sensitive), default=None),
+        k=k,
         sensitive=sensitive,
         risk=with_drivers(table_risk(table, quasi, audience), table, person) if quasi else None,
         risk_with_all_columns=table_risk(table, shown, Audience(person)),
+        further=[*checks, *against_source],
+        with_source=bool(against_source),
+        by_person=person is not None,
+    )
+    if coded in table and person is not None:
+        return replace(found, linked_unique_share=linked_unique_share(classes, person))
+    return found
+
+
+def judged(
+    plan: Plan,
+    columns: Sequence[str],
+    *,
+    rows: int,
+    k: int,
+    sensitive: list[Diversity],
+    risk: Risk | None,
+    risk_with_all_columns: Risk,
+    further: Sequence[Check],
+    with_source: bool,
+    by_person: bool = False,
+) -> Verification:
+    """What was counted, against what the plan asks."""
+    asked, checks = plan.privacy or Privacy(method="none"), []
+    if asked.k is not None:
+        checks.append(Check("k", f"at least {asked.k}", str(k), k >= asked.k))
+    for found in sensitive:
+        checks += _diversity_checks(found, asked)
+    checks += [_withheld_check(columns, plan), *further]
+    return Verification(
+        passed=all(check.passed for check in checks),
+        rows=rows,
+        counted="people" if by_person else "rows",
+        k=k if plan.columns.quasi else None,
+        l=min((found.l for found in sensitive), default=None),
+        t=max((found.t for found in sensitive), default=None),
+        sensitive=sensitive,
+        risk=risk,
+        risk_with_all_columns=risk_with_all_columns,
         checks=checks,
-        notes=_notes(own, plan, bool(against_source), person is not None),
-        linked_unique_share=linked_unique_share(classes, person)
-        if coded in table and person is not None
-        else None,
+        notes=_notes(columns, plan, with_source, by_person),
     )
 
 
@@ -129,7 +157,7 @@ def _withheld_check(columns: Sequence[str], plan: Plan) -> Check:
     return Check("withheld columns", "none in the file", found, not present)
 
 
-def _weight_check(table: pd.DataFrame, plan: Plan) -> Check:
+def weight_check(table: pd.DataFrame, plan: Plan) -> Check:
     """Rows that look alike in group and outcome must weigh alike, or the weight tells on them."""
     shown = [name for name in plan.protected if name in table.columns]
     if not plan.protected:

@@ -32,6 +32,13 @@ class Domain:
         self.size = self.missing + self.has_missing
         self.span = float(np.ptp(self.positions)) if self.missing else 0.0
 
+    @classmethod
+    def within(cls, column: pd.Series, whole: pd.Series) -> Domain:
+        """The values of part of a column, with the span and size of the `whole` that counts all."""
+        part, everything = cls(column), cls(pd.Series(whole.index))
+        part.span, part.size = everything.span, everything.size
+        return part
+
     def codes(self, column: pd.Series) -> NDArray[np.int32]:
         if self.ordered and kind_of(column) == self.kind:
             rows, places = pd.factorize(positions(column), use_na_sentinel=False)

@@ -82,17 +82,23 @@ class Mondrian(Deidentifier):
             table[name] = cells.cat.remove_unused_categories()
         return table
 
-    def _fit(self, table: pd.DataFrame) -> NDArray[np.intp]:
+    def _fit(
+        self, table: pd.DataFrame, whole: Mapping[str, pd.Series] | None = None
+    ) -> NDArray[np.intp]:
         self._begin_fit(table)
         quasi, sensitive = self._roles(table)
         hierarchies = self._hierarchies(self.hierarchies, quasi)
-        criteria = criteria_for(table, sensitive, self.k, self.l, self.c, self.t, self.person)
+        criteria = criteria_for(
+            table, sensitive, self.k, self.l, self.c, self.t, self.person, whole
+        )
         # Cutting on a column that is withheld or sensitive would spell it out in the ranges.
         rules = {name: rule for name, rule in as_rules(self.protected).items() if name in quasi}
         self.dimensions_ = {
-            name: TreeDimension(table[name], hierarchies[name], rules.get(name))
+            name: TreeDimension(
+                table[name], hierarchies[name], rules.get(name), (whole or {}).get(name)
+            )
             if name in hierarchies
-            else Dimension(table[name])
+            else Dimension(table[name], (whole or {}).get(name))
             for name in quasi
         }
         codes = self._encode(table)

@@ -25,8 +25,8 @@ Cells = tuple[NDArray[np.intp], list[str]]
 class Dimension:
     """A column of numbers or dates, which becomes ranges, or of categories, which becomes sets."""
 
-    def __init__(self, column: pd.Series) -> None:
-        self.domain = Domain(column)
+    def __init__(self, column: pd.Series, whole: pd.Series | None = None) -> None:
+        self.domain = Domain(column) if whole is None else Domain.within(column, whole)
         self.shape = RANGE if self.domain.ordered else SET
         self.labels: dict[str, tuple[str, ...]] = {}
         self.ancestors = np.zeros((1, self.domain.missing), dtype=np.int32)
@@ -81,8 +81,14 @@ class Dimension:
 class TreeDimension(Dimension):
     """A column with a hierarchy. Codes run along its leaves, so that a label is a run of them."""
 
-    def __init__(self, column: pd.Series, hierarchy: Hierarchy, rule: Protected | None) -> None:
-        super().__init__(column)
+    def __init__(
+        self,
+        column: pd.Series,
+        hierarchy: Hierarchy,
+        rule: Protected | None,
+        whole: pd.Series | None = None,
+    ) -> None:
+        super().__init__(column, whole)
         self.shape, self.labels, self._rule = TREE, hierarchy.labels, rule
         levels = hierarchy.levels(self.domain, str(column.name))
         codes = self.domain.codes(column)

@@ -1,0 +1,1 @@
+"""Mondrian, reweighing and verification for a table that fits no one worker."""

@@ -1,0 +1,136 @@
+import json
+import threading
+
+import numpy as np
+import oracle
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from support import QUASI, people, plan, run
+
+import fairveil
+from fairveil.cluster import pieces, survey
+
+GUARDED = plan(
+    privacy={"l": 3, "t": 0.25}, columns={"sensitive": ["diagnosis", "visits"], "keep": []}
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster, set_as_default=False) as one,
+    ):
+        yield one
+
+
+@pytest.fixture(autouse=True)
+def _small_pieces(monkeypatch):
+    monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 1000)
+    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1500)
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """Sorted, and with missing ages in one file only, so that no file is like the whole."""
+    folder = tmp_path_factory.mktemp("source")
+    table = fairveil.read_table(people(6000)).sort_values(["zip", "age"], ignore_index=True)
+    table.loc[:40, "age"] = np.nan
+    for number in range(4):
+        table[number * 1500 :][:1500].to_parquet(folder / f"{number}.parquet", row_group_size=500)
+    return folder, table
+
+
+def assert_sound(out, table):
+    data = pd.read_parquet(out / "public/data.parquet")
+    key = pd.read_csv(out / "private/key.csv").source_row - 1
+    truth = table.take(key).reset_index(drop=True)
+    assert sorted(key) == list(range(len(table)))
+    assert abs(np.corrcoef(key, np.arange(len(key)))[0, 1]) < 0.06
+    assert all(map(oracle.covers, data.age, truth.age))
+    assert all(map(oracle.covers, data.zip, truth.zip))
+    assert list(data.diagnosis) == list(truth.diagnosis)
+    for _, group in data.groupby("sex"):
+        rate = np.average(group.hired == "yes", weights=group.weight)
+        assert rate == pytest.approx((table.hired == "yes").mean())
+    found = json.loads((out / "private/report.json").read_text())
+    assert found["verification"]["k"] == min(map(len, oracle.classes(data, QUASI))) >= 5
+    for one in found["verification"]["sensitive"]:
+        parts, whole = oracle.sensitive_parts(data, QUASI, one["column"])
+
+        distance = max(oracle.earth_movers(p, whole, one["column"] == "visits") for p in parts)
+        assert one["t"] == pytest.approx(float(distance))
+        assert distance <= 0.25
+        assert one["l"] == min(len(set(part)) for part in parts) >= 3
+    return found
+
+
+def test_a_release_in_regions_holds_for_the_whole(client, source, tmp_path):
+    folder, table = source
+    fairveil.release(folder, GUARDED, seed=0, scheduler=client).write(tmp_path)
+    found = assert_sound(tmp_path, table)
+    alone = fairveil.release(table, GUARDED, seed=0).report
+    assert found["metrics"]["ncp"]["value"] < 1.25 * alone["metrics"]["ncp"]["value"]
+    assert found["risk_before"]["classes"] == alone["risk_before"]["classes"]
+    data = tmp_path / "public/data.parquet"
+    assert all(pd.read_parquet(part).zip.nunique() >= 4 for part in data.iterdir())
+    here, there = (fairveil.verify(data, GUARDED, scheduler=s) for s in (None, client))
+    assert there["passed"]
+    assert (here["k"], here["t"], here["rows"]) == (there["k"], there["t"], there["rows"])
+    next(data.iterdir()).unlink()
+    assert not fairveil.verify(data, GUARDED, scheduler=client)["passed"]
+
+
+def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path):
+    worker = next(iter(client.nthreads()))
+    killer = threading.Timer(1.5, client.restart_workers, [[worker]])
+    killer.start()
+    fairveil.release(source[0], GUARDED, scheduler=client).write(tmp_path)
+    killer.join()
+    assert_sound(tmp_path, source[1])
+
+
+def test_limits_bind_and_nothing_is_published(client, source, tmp_path):
+    with pytest.raises(fairveil.GuaranteeError, match="ncp"):
+        fairveil.release(source[0], plan(limits={"ncp": [0.9, 1]}), scheduler=client).write(
+            tmp_path
+        )
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"privacy": {"method": "bands", "k": 5}},
+        {"fairness": {"method": "transport"}},
+        {"columns": {"person": "name"}},
+    ],
+)
+def test_what_cannot_run_in_regions_says_so(source, sections):
+    with pytest.raises(fairveil.InputError, match="cannot run on a cluster"):
+        fairveil.release(source[0], plan(**sections), scheduler="local")
+
+
+def test_trials_give_the_same_results_on_a_cluster(client):
+    table, keys = people(300), plan(attacks={"run": ["attribute_inference"]})
+
+    def results(scheduler):
+        options = {"seed": 0, "scheduler": scheduler}
+        cells = table[["age", "visits"]]
+        return (
+            fairveil.assess(table, keys, k=[5], repeats=2, **options).results.to_csv(),
+            fairveil.tune(table, keys, budget=3, fairness=["reweigh"], **options).trials.to_csv(),
+            fairveil.attack(cells, table, keys, **options)["attribute_inference"],
+        )
+
+    assert results(client) == results(None)
+
+
+def test_the_command_starts_a_local_cluster(source, tmp_path):
+    (tmp_path / "plan.toml").write_text(fairveil.Plan.from_dict(plan()).to_toml())
+    done = run(
+        "verify", source[0], "--plan", tmp_path / "plan.toml", "--scheduler", "local", "--json"
+    )
+    assert (done.code, done.json["rows"]) == (1, 6000)
