@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: $(VENV)/.base
 	$(BIN)/fairveil demo
@@ -16,6 +16,16 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+PEERS = $(patsubst benchmarks/peers/%.txt,.venv-peers/%/.installed,$(wildcard benchmarks/peers/*.txt))
+
+# For some rows only: make bench BENCH="--only mondrian verify"
+bench: $(VENV)/.dp $(PEERS)
+	$(BIN)/python benchmarks/side_by_side.py $(BENCH)
+
+# A peer that fails to install does not stop the others. Its row says so.
+.venv-peers/%/.installed: benchmarks/peers/%.txt
+	-$(PYTHON) -m venv --clear $(@D) && $(@D)/bin/pip install --quiet --requirement $< && touch $@
+
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
@@ -23,6 +33,6 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.dp $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@
