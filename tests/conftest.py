@@ -3,9 +3,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# Hypothesis also draws constants from whatever modules are loaded, which varies with test order.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 AT_START = dict(os.environ)

@@ -1,5 +1,6 @@
 """Runs the command in a process of its own, where something goes wrong."""
 
+import ctypes
 import multiprocessing
 import os
 import resource
@@ -54,9 +55,9 @@ def full_disk(size):
 def unprivileged(folder):
     os.chdir(folder)
     if os.geteuid() == 0:
-        import fairveil.plan.messages  # noqa: F401, as that user may not reach the package
-
-        os.setuid(65534)
+        # Root without its capabilities obeys permissions, and still reads the files that it owns.
+        version_3 = (ctypes.c_uint32 * 2)(0x20080522, 0)
+        assert ctypes.CDLL(None).capset(version_3, (ctypes.c_uint32 * 6)()) == 0
 
 
 def capped(megabytes, seconds):

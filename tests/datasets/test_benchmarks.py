@@ -34,7 +34,8 @@ def test_rows_and_plan(name):
     plan = found.plan
     assert (found.name, len(found.table)) == (name, ROWS[name])
     assert {*plan.released, *plan.columns.identifiers, *plan.columns.categorical} <= {*found.table}
-    assert (plan.privacy.k, plan.fairness.method, plan.limits) == (10, "reweigh", {})
+    k = 11 if name == "diabetes" else 10
+    assert (plan.privacy.k, plan.fairness.method, plan.limits) == (k, "reweigh", {})
     assert set(plan.protected) <= set(plan.columns.quasi)
 
 

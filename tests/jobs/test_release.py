@@ -263,3 +263,10 @@ def test_the_library_writes_a_page_with_charts_and_leaves_its_input_alone(tmp_pa
     fairveil.release(table, plan()).write(tmp_path)
     assert table.equals(people())
     assert "<path" in (tmp_path / "private" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_recipient_reads_every_row_even_if_the_last_look_like_notes(tmp_path):
+    table = people(30).assign(visits=[None] * 29 + ["1"], diagnosis="Total")
+    keys = {"columns": {"keep": ["diagnosis", "visits"]}, "attacks": {"run": []}}
+    fairveil.release(table, keys, seed=0).write(tmp_path / "out")
+    assert len(fairveil.read_table(tmp_path / "out/public/data.csv")) == 30

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairveil import InputError
+from fairveil.plan.input import WRITTEN
 from fairveil.table.cells import Cell, parse, write_range, write_set, write_value
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.kinds import spell
 from fairveil.table.reading import load
-from fairveil.table.writing import WRITTEN, write_table
+from fairveil.table.writing import write_table
 
 
 @pytest.mark.parametrize(

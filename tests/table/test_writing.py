@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 
 from fairveil.errors import InputError
 from fairveil.plan import Plan
+from fairveil.plan.input import WRITTEN, Input
 from fairveil.table.kinds import spell
 from fairveil.table.reading import load
-from fairveil.table.writing import WRITTEN, write_table
+from fairveil.table.writing import write_table
 
 AWKWARD = [
     "{a|b}",
@@ -60,13 +61,17 @@ def spelled(frame):
     return {name: [spell(value) for value in column] for name, column in frame.items()}
 
 
+# Whether a sparse row is a person or a note cannot be told from a file alone.
+ROWS_ONLY = Input(skip_footer=0, units_row=False)
+
+
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @settings(max_examples=150)
 @given(frame=tables([TEXT]))
 def test_cells_come_back_as_written(tmp_path_factory, suffix, frame):
     path = tmp_path_factory.getbasetemp() / f"cells.{suffix}"
     write_table(frame, path)
-    assert spelled(load(path, cells=frame.columns).frame) == spelled(frame)
+    assert spelled(load(path, cells=frame.columns, settings=ROWS_ONLY).frame) == spelled(frame)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])

@@ -140,7 +140,7 @@ class ClusterRelease:
         parts = model_parts(record.trial) | attack_parts(record.attacks)
         checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
         notes = [
-            f"Released on a cluster, in {len(regions):,} regions. Verification, risk and loss cover "
+            f"Released in {len(regions):,} regions. Verification, risk and loss cover "
             f"every row. Models, attacks and label rates are of a release of a sample of "
             f"{len(found.sample.table):,} rows, whose classes are wider."
         ]

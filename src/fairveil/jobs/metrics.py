@@ -18,6 +18,7 @@ from fairveil.jobs.released_file import package_of
 from fairveil.pipeline.names import bind, require
 from fairveil.pipeline.source import person_numbers, with_table_values
 from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.plan.input import WRITTEN
 from fairveil.report import Report
 from fairveil.report.formats import counted, is_even
 from fairveil.results import Flag, MetricsRecord
@@ -26,7 +27,6 @@ from fairveil.table.groups import MERGED, NO_OUTCOME, Groups, groups_of, outcome
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.kinds import distinct, kind_of, positions
 from fairveil.table.reading import Loaded, TableLike, load
-from fairveil.table.writing import WRITTEN
 
 
 def metrics(

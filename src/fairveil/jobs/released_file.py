@@ -14,7 +14,7 @@ from fairveil.pipeline.sanitizing import is_latent, latent_among, untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.pipeline.verification import blurred_columns
 from fairveil.plan import Plan
-from fairveil.plan.input import Input
+from fairveil.plan.input import WRITTEN, Input
 from fairveil.privacy.separate import CLASS, SENSITIVE_FILE, put_together
 from fairveil.table.cells import cell_column, parse, write_set
 from fairveil.table.domain import UNSEEN, Domain
@@ -22,7 +22,6 @@ from fairveil.table.foreign import translate_readable
 from fairveil.table.kinds import Kind, distinct, kind_of
 from fairveil.table.package import Package
 from fairveil.table.reading import TableLike, load, path_of
-from fairveil.table.writing import WRITTEN
 
 SOURCE_ROW = "source_row"
 _OF_VALUES = ("labels", "day_first", "latest_year", "mixed", "case")

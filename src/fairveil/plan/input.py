@@ -71,3 +71,15 @@ class Input(Section):
         except (LookupError, ValueError):
             raise ValueError('should name an encoding, such as "utf-8" or "cp1252"') from None
         return name
+
+
+# A plan's [input] describes the source. These settings override it for a file that fairveil wrote.
+WRITTEN = Input(
+    encoding="utf-8",
+    separator=",",
+    skip_lines=0,
+    skip_footer=0,
+    header=True,
+    units_row=False,
+    decimal=".",
+)

@@ -12,22 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairveil.errors import InputError
-from fairveil.plan.input import Input
 from fairveil.progress import step
 from fairveil.table.kinds import kind_of, spell
 from fairveil.table.reading.formulas import guarded
 from fairveil.table.reading.text import Text, matches, strings
-
-# A plan's [input] describes the source. These settings override it for a file written here.
-WRITTEN = Input(
-    encoding="utf-8",
-    separator=",",
-    skip_lines=0,
-    skip_footer=0,
-    header=True,
-    units_row=False,
-    decimal=".",
-)
 
 _ROWS_AT_ONCE = 200_000
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.plan import Plan, PlanLike, as_plan
-from fairveil.plan.input import Input
+from fairveil.plan.input import WRITTEN, Input
 from fairveil.progress import step
 from fairveil.table.package import Package
 from fairveil.table.reading.columns import Typer
@@ -60,6 +60,8 @@ def load(
         elif isinstance(source, str | os.PathLike):
             path = Path(os.path.expanduser(source))
             name = path.name
+            # Nothing in a release of ours is a title, a unit or a footnote, whatever it looks like.
+            chosen = WRITTEN if Package.beside(path) else chosen
             raw, digest = read_file(path, chosen)
         elif isinstance(source, ArrowFrame):
             raw, name, digest = read_arrow(source), None, None
