@@ -111,7 +111,11 @@ def on_cluster(folder, memory_limit, kill_after):
     from dask.utils import parse_bytes
     from distributed import Client, LocalCluster
 
-    size = sum(pd.read_parquet(part).memory_usage(deep=True).sum() for part in folder.iterdir())
+    size = plain = 0
+    for part in map(pd.read_parquet, folder.iterdir()):
+        size += part.memory_usage(deep=True).sum()
+        text = dict.fromkeys(part.select_dtypes("category"), "str")
+        plain += part.astype(text).memory_usage(deep=True).sum()
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": memory_limit}
     # Without a dashboard, Dask still serves HTTP on every interface unless it is given an address.
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
@@ -135,8 +139,8 @@ def on_cluster(folder, memory_limit, kill_after):
         workers = max(client.run(peak_megabytes).values())
     fate = f"one worker killed at {kill_after:.1f} s" if killed.is_set() else "no worker killed"
     result["detail"] += (
-        f"; {fate}; the table takes {size / 1e6:,.0f} MB in pandas, with text as categories: "
-        f"{size / parse_bytes(memory_limit):.2f} times the cap of {memory_limit}; "
+        f"; {fate}; the table takes {size / 1e6:,.0f} MB in pandas with text as categories, and "
+        f"{plain / 1e6:,.0f} MB with plain text: {plain / parse_bytes(memory_limit):.2f} times the cap of {memory_limit}; "
         f"the workers alive at the end peaked at {workers:,.0f} MB"
     )
     return result

@@ -60,7 +60,7 @@ class Coupling:
             random_state=int(rng.integers(2**32)),
         ).fit(features, target if target.shape[1] > 1 else target[:, 0])
         self.starts = np.cumsum([0, *(tree.tree_.node_count for tree in self.forest.estimators_)])
-        leaves = self._leaves(features)
+        self._grown = leaves = self._leaves(features)
         shape = (rows, levels.size)
         self.counts = [
             (
@@ -127,11 +127,13 @@ class Coupling:
         counted: bool,
     ) -> Indexes:
         """`counted` says that these are the rows that the forest was grown on."""
+        # The fitted rows' leaves serve once, and are too large to keep.
+        every = vars(self).pop("_grown") if counted else self._leaves(self._features(context))
         moved, at_once = values.copy(), _CELLS_AT_ONCE // len(self.overall)
         for group in np.unique(groups[groups != self.destination]):
             members = np.flatnonzero(groups == group)
             for rows in np.split(members, range(at_once, len(members), at_once)):
-                leaves = self._leaves(self._features([codes[rows] for codes in context]))
+                leaves = every[rows]
                 own, goal = self._shares(leaves, values[rows], group, counted)
                 mine, luck = (np.arange(len(rows)), values[rows]), rng.random(len(rows))
                 if self.by_quantile:
