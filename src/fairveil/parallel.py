@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import joblib
+import pyarrow
 from threadpoolctl import threadpool_limits
 
 from fairveil.errors import InputError
@@ -109,6 +111,10 @@ def _remote(held: tuple[Any, Any], task: bytes) -> tuple[bool, Any]:
         return False, _alone(*held, pickle.loads(task))
     except Exception as error:
         return True, error
+    finally:
+        # Dask pauses a worker near its memory limit, and only freed memory lets it resume.
+        gc.collect()
+        pyarrow.default_memory_pool().release_unused()
 
 
 def _alone(function: Callable[[Any, Any], Result], shared: Any, task: Any) -> Result:
