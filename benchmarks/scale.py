@@ -140,8 +140,8 @@ def on_cluster(folder, memory_limit, kill_after):
     fate = f"one worker killed at {kill_after:.1f} s" if killed.is_set() else "no worker killed"
     result["detail"] += (
         f"; {fate}; the table takes {size / 1e6:,.0f} MB in pandas with text as categories, and "
-        f"{plain / 1e6:,.0f} MB with plain text: {plain / parse_bytes(memory_limit):.2f} times the cap "
-        f"of {memory_limit}; "
+        f"{plain / 1e6:,.0f} MB with plain text: {plain / parse_bytes(memory_limit):.2f} times "
+        f"the cap of {memory_limit}; "
         f"the workers alive at the end peaked at {workers:,.0f} MB"
     )
     return result
