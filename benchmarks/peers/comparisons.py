@@ -191,5 +191,7 @@ def synthesize(rows):
         Figure(seconds, f"distance {synthetic.distance(table, made):.4f}"),
         Figure(peer["seconds"], f"distance {theirs:.4f}, ε {peer['epsilon']:.2f}"),
         "The seven columns and mean two-way distance of `benchmarks/synthetic.py`, δ = 1e-6, one "
-        "draw each. Ours is warm; the peer's MST includes its compilation",
+        "draw each. Ours is warm; the peer's MST includes its compilation. Its six chosen "
+        "pairs are within 0.02, but the rows that mbi 1.1.0 draws tie the other columns together; "
+        "measured separately it gave 0.046",
     )
