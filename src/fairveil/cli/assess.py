@@ -46,16 +46,11 @@ def assess(
     settings: Settings,
 ) -> None:
     """Show what each privacy level costs each group, with and without mitigation."""
-    from fairveil.jobs.assess import FILES
-    from fairveil.jobs.output import check_free, check_spared
-
-    for source in (table, *(against or ())):
-        check_spared(source, out, FILES)
-    check_free(out, FILES, force)
     with progress_bars():
         result = fairveil.assess(
             table,
             plan_with(plan, settings),
+            out=out,
             k=split_list("--k", k, int),
             privacy=split_list("--privacy", privacy, str),
             epsilon=split_list("--epsilon", epsilon, float) or (),
@@ -66,7 +61,7 @@ def assess(
             seed=seed,
             scheduler=scheduler,
             jobs=jobs,
+            force=force,
         )
-        result.write(out, force=force)
-    show(result.report, as_json)
-    say(f"The report is {out / 'report.html'}, and every figure is in {out / FILES[0]}")
+    show(result.report, as_json, out)
+    say(f"Every figure is in {out / 'results.csv'}")

@@ -7,9 +7,9 @@ import typer
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, Scheduler, Seed
+from fairveil.cli.options import File, Force, Jobs, Json, Key, PlanFile, ReportOut, Scheduler, Seed
 from fairveil.cli.reading import Settings, plan_with, reads_table
-from fairveil.cli.terminal import progress_bars, say, show
+from fairveil.cli.terminal import progress_bars, show
 
 
 @reads_table
@@ -20,7 +20,7 @@ def attack(
     key: Key = None,
     control: Annotated[Path | None, Option(help="People who were not released.")] = None,
     outside: Annotated[Path | None, Option(help="A table that an outsider could link.")] = None,
-    out: Annotated[Path | None, Option(help="Write the report to this folder.")] = None,
+    out: ReportOut = None,
     seed: Seed = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -30,11 +30,6 @@ def attack(
     settings: Settings,
 ) -> None:
     """Measure what the holder of a release could learn, whoever made it."""
-    from fairveil.jobs.attack import FILES
-    from fairveil.jobs.output import check_free
-
-    if out:
-        check_free(out, FILES, force)
     with progress_bars():
         report = fairveil.attack(
             file,
@@ -49,8 +44,6 @@ def attack(
             jobs=jobs,
             force=force,
         )
-    show(report, as_json)
-    if out:
-        say(f"The report is {out / FILES[0]}")
+    show(report, as_json, out)
     if not report["passed"]:
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import File, Json, PlanFile, Seed
+from fairveil.cli.options import File, Force, Json, PlanFile, ReportOut, Seed
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import progress_bars, show
 
@@ -22,7 +22,9 @@ def metrics(
         float | None, Option(help="Read the prediction as a score, favorable from here up.")
     ] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
+    out: ReportOut = None,
     seed: Seed = None,
+    force: Force = False,
     as_json: Json = False,
     *,
     settings: Settings,
@@ -35,6 +37,8 @@ def metrics(
             prediction,
             weights=weights,
             threshold=threshold,
+            out=out,
             seed=seed,
+            force=force,
         )
-    show(report, as_json)
+    show(report, as_json, out)

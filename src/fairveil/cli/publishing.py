@@ -9,10 +9,20 @@ import typer
 from typer import Argument, Option
 
 import fairveil
-from fairveil.cli.options import File, Force, Json, Key, Out, PlanFile, Scheduler, Seed, Table
+from fairveil.cli.options import (
+    File,
+    Force,
+    Json,
+    Key,
+    Out,
+    PlanFile,
+    ReportOut,
+    Scheduler,
+    Seed,
+    Table,
+)
 from fairveil.cli.reading import Settings, plan_with, reads_table
-from fairveil.cli.terminal import progress_bars, say, show
-from fairveil.errors import GuaranteeError
+from fairveil.cli.terminal import failure_shown, progress_bars, say, show
 
 
 class Format(StrEnum):
@@ -40,7 +50,7 @@ def dataset(
     from fairveil.jobs.dataset import file_names
 
     with progress_bars():
-        found = fairveil.dataset(name, out, force=force)
+        found = fairveil.dataset(name, out=out, force=force)
     table, plan = (str(out / file) for file in file_names(found))
     if as_json:
         written = {"table": table, "plan": plan, "rows": len(found.table), "credit": found.credit}
@@ -60,15 +70,8 @@ def inspect(
     settings: Settings,
 ) -> None:
     """Show how a table reads, its columns' likely roles and its risk today."""
-    from fairveil.jobs.output import check_spared, staged, write_text
-
-    if plan_out:
-        check_spared(table, plan_out.parent, [plan_out.name])
     with progress_bars():
-        report = fairveil.inspect(table, **settings)
-    if plan_out:
-        with staged(plan_out.parent, [plan_out.name], force) as folder:
-            write_text(folder / plan_out.name, report["plan"])
+        report = fairveil.inspect(table, plan_out=plan_out, force=force, **settings)
     show(report, as_json)
     if plan_out:
         say(f"Wrote {plan_out}. Its roles are guesses: read it before you release.")
@@ -92,27 +95,16 @@ def release(
     settings: Settings,
 ) -> None:
     """Protect a table, verify the written file, and report the evidence."""
-    from fairveil.jobs.output import check_free, check_spared
-    from fairveil.jobs.release_folder import FOLDERS, write_failure
-
-    check_spared(table, out, FOLDERS)
-    check_free(out, FOLDERS, force)
-    try:
-        with progress_bars():
-            result = fairveil.release(
-                table, plan_with(plan, settings), seed=seed, scheduler=scheduler
-            )
-            result.write(
-                out,
-                format=(format or (Format.parquet if scheduler else Format.csv)).value,
-                force=force,
-            )
-    except GuaranteeError as error:
-        if error.report is not None:
-            page = write_failure(error.report, out, force)
-            show(error.report, as_json)
-            say(f"The report is {page}")
-        raise
+    with failure_shown(as_json), progress_bars():
+        result = fairveil.release(
+            table,
+            plan_with(plan, settings),
+            out=out,
+            format=format and format.value,
+            seed=seed,
+            scheduler=scheduler,
+            force=force,
+        )
     assert result.report is not None
     show(result.report, as_json)
     _point_to(out)
@@ -124,7 +116,9 @@ def verify(
     plan: PlanFile,
     original: Annotated[Path | None, Option(help="The table that it was made from.")] = None,
     key: Key = None,
+    out: ReportOut = None,
     scheduler: Scheduler = None,
+    force: Force = False,
     as_json: Json = False,
     *,
     settings: Settings,
@@ -132,9 +126,15 @@ def verify(
     """Count k, l, t and risk of any table, and check them against a plan."""
     with progress_bars():
         report = fairveil.verify(
-            file, plan_with(plan, settings), original=original, key=key, scheduler=scheduler
+            file,
+            plan_with(plan, settings),
+            original=original,
+            key=key,
+            out=out,
+            scheduler=scheduler,
+            force=force,
         )
-    show(report, as_json)
+    show(report, as_json, out)
     if not report["passed"]:
         raise typer.Exit(1)
 

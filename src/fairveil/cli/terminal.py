@@ -5,22 +5,38 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from fairveil.errors import GuaranteeError
 from fairveil.progress import Advance, listening
 
 if TYPE_CHECKING:
     from fairveil.report import Report
 
 
-def show(report: Report, as_json: bool) -> None:
+def show(report: Report, as_json: bool, out: Path | None = None) -> None:
     if as_json:
         sys.stdout.write(report.to_json() + "\n")
     else:
         Console(highlight=False).print(report)
+    if out:
+        say(f"The report is {out / 'report.html'}")
+
+
+@contextmanager
+def failure_shown(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except GuaranteeError as error:
+        if error.report is not None:
+            show(error.report, as_json)
+        for note in getattr(error, "__notes__", ()):
+            say(note)
+        raise
 
 
 def say(message: str) -> None:

@@ -7,8 +7,7 @@ from typer import Option
 import fairveil
 from fairveil.cli.options import Force, Json, Out, PlanFile, Scheduler, Seed, Table, split_list
 from fairveil.cli.reading import Settings, plan_with, reads_table
-from fairveil.cli.terminal import progress_bars, say, show
-from fairveil.errors import GuaranteeError
+from fairveil.cli.terminal import failure_shown, progress_bars, say, show
 
 
 @reads_table
@@ -26,24 +25,16 @@ def tune(
     settings: Settings,
 ) -> None:
     """Search methods and settings for the most useful plan that meets your limits."""
-    from fairveil.jobs.tune import PLAN, folder_for
-
-    methods = split_list("--fairness", fairness, lambda name: name.strip().lower())
-    try:
-        with progress_bars():
-            found = fairveil.tune(
-                table,
-                plan_with(plan, settings),
-                out=out,
-                budget=budget,
-                fairness=methods,
-                seed=seed,
-                scheduler=scheduler,
-                force=force,
-            )
-    except GuaranteeError as error:
-        show(error.report, as_json)
-        say(f"The report is {folder_for(out, passed=False) / 'report.html'}")
-        raise
-    show(found.report, as_json)
-    say(f"The best plan is {out / PLAN}, and the report is {out / 'report.html'}")
+    with failure_shown(as_json), progress_bars():
+        found = fairveil.tune(
+            table,
+            plan_with(plan, settings),
+            out=out,
+            budget=budget,
+            fairness=split_list("--fairness", fairness, str),
+            seed=seed,
+            scheduler=scheduler,
+            force=force,
+        )
+    show(found.report, as_json, out)
+    say(f"The best plan is {out / 'plan.toml'}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,9 +16,9 @@ from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS
 from fairveil.extras import require
 from fairveil.jobs.foreign_release import read_aligned
-from fairveil.jobs.output import PathLike, staged
+from fairveil.jobs.output import PathLike, claim, staged
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.release_folder import write_report
+from fairveil.jobs.report_files import REPORT_FILES, write_report
 from fairveil.models.classifiers import THRESHOLDS
 from fairveil.parallel import on_cluster, run_tasks, workers_for
 from fairveil.pipeline.checks import check_fairness, check_privacy
@@ -29,7 +28,7 @@ from fairveil.pipeline.registry import METHODS, guarantee_of
 from fairveil.pipeline.sanitizing import is_latent
 from fairveil.pipeline.source import Source, open_source
 from fairveil.plan import Plan, PlanLike, as_plan
-from fairveil.report import Report
+from fairveil.report import Report, Reported
 from fairveil.results import AssessRecord, GroupName
 from fairveil.search.resolve import settled
 from fairveil.table.cells import ANYTHING
@@ -38,35 +37,25 @@ from fairveil.table.public_domain import domains_from_data
 from fairveil.table.reading import TableLike, path_of
 from fairveil.table.writing import write_table
 
-FILES = ("results.csv", "report.html", "report.json")
+RESULTS = "results.csv"
+FILES = (RESULTS, *REPORT_FILES)
 DEFAULT_K = (4, 8, 16)
 MAX_POINTS = 20_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Assessment:
+class Assessment(Reported):
     """`results` has a row for each setting, seed, group and metric. It is all private."""
 
     results: pd.DataFrame
     report: Report
-
-    def __repr__(self) -> str:
-        return repr(self.report)
-
-    def _repr_html_(self) -> str:
-        return self.report._repr_html_()
-
-    def write(self, out: PathLike, *, force: bool = False) -> Path:
-        with staged(out, FILES, force) as folder:
-            write_table(self.results, folder / FILES[0])
-            write_report(self.report, folder)
-        return Path(out)
 
 
 def assess(
     table: TableLike,
     plan: PlanLike,
     *,
+    out: PathLike | None = None,
     k: Sequence[int] | None = None,
     privacy: Sequence[str] | None = None,
     epsilon: Sequence[float] = (),
@@ -78,6 +67,7 @@ def assess(
     seed: int | None = None,
     jobs: int | None = None,
     scheduler: Any = None,
+    force: bool = False,
 ) -> Assessment:
     """Sweep privacy level × mitigation × seed, judging a model on people it never saw.
 
@@ -90,6 +80,7 @@ def assess(
     for section in ("target", "protected"):
         if not getattr(plan, section):
             raise InputError(f"assess needs a [{section}] section in the plan.")
+    claim(out, FILES, force, table, *_listed(against))
     source = open_source(table, plan)
     plan, epsilon, against = source.plan, _listed(epsilon), _listed(against)
     strength = _listed(strength)
@@ -120,7 +111,12 @@ def assess(
     )
     with on_cluster(scheduler):
         outcomes = run_tasks("Assessing", run_points, sweep, tasks, workers)
-    return _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
+    result = _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
+    if out is not None:
+        with staged(out, FILES, force) as folder:
+            write_table(result.results, folder / RESULTS)
+            write_report(result.report, folder)
+    return result
 
 
 def _assessment(

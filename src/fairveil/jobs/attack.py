@@ -6,11 +6,8 @@ from dataclasses import fields, replace
 from functools import cache
 from typing import Any, get_args
 
-from fairveil.attacks.controlled.scoring import NO_CONTROL
-from fairveil.attacks.records import Attacks
-from fairveil.attacks.suite import CONTROLLED, run_attacks
+from fairveil.attacks.suite import run_attacks
 from fairveil.errors import InputError
-from fairveil.estimates import Estimate
 from fairveil.evaluation.audit import (
     ATTACK_METRICS,
     attack_metrics,
@@ -22,10 +19,10 @@ from fairveil.evaluation.limits import check_limit_names, check_limits
 from fairveil.jobs.attack_inputs import exposing, read_outside, rows_correspond, with_control
 from fairveil.jobs.black_box import reconstruct_with
 from fairveil.jobs.foreign_release import read_aligned, read_synthetic
-from fairveil.jobs.output import PathLike, staged
+from fairveil.jobs.output import PathLike, claim
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.release_folder import write_report
 from fairveil.jobs.released_file import package_of
+from fairveil.jobs.report_files import REPORT_FILES, saved
 from fairveil.parallel import on_cluster, workers_for
 from fairveil.pipeline.source import open_source
 from fairveil.pipeline.synthesis import is_synthetic
@@ -34,7 +31,6 @@ from fairveil.report import Report
 from fairveil.results import AttackRecord
 from fairveil.table.reading import TableLike, path_of
 
-FILES = ("report.html", "report.json")
 # The full attacks train about this many models on each row.
 _MODELS = 30
 
@@ -62,6 +58,7 @@ def attack(
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
+    claim(out, REPORT_FILES, force, file, original, key, control, outside)
     asked = plan.attacks or sections.Attacks()
     if sanitizer is not None:
         asked = _less_reconstruction(asked, sanitizer)
@@ -101,7 +98,6 @@ def attack(
     if sanitizer is not None:
         rebuilt = reconstruct_with(sanitizer, source, release, others, seed)
         attacks = replace(attacks, reconstruction=rebuilt)
-    attacks = _naming_the_option(attacks)
     metrics = attack_metrics(attacks)
     limits = {name: bounds for name, bounds in plan.limits.items() if name in ATTACK_METRICS}
     checks = check_limits(limits, metrics, attack_parts(attacks))
@@ -117,11 +113,7 @@ def attack(
         plan=source.plan.to_dict(),
         provenance=provenance(source, seed),
     )
-    report = Report(record)
-    if out is not None:
-        with staged(out, FILES, force) as folder:
-            write_report(report, folder)
-    return report
+    return saved(Report(record), out, force)
 
 
 def _less_reconstruction(asked: sections.Attacks, sanitizer: Any) -> sections.Attacks:
@@ -132,13 +124,3 @@ def _less_reconstruction(asked: sections.Attacks, sanitizer: Any) -> sections.At
     if "reconstruction" not in names:
         raise InputError("sanitizer serves reconstruction, which the plan's [attacks] leaves out.")
     return asked.model_copy(update={"run": [name for name in names if name != "reconstruction"]})
-
-
-def _naming_the_option(attacks: Attacks) -> Attacks:
-    reason = f"{NO_CONTROL.rstrip('.')}. Give them with --control."
-    lacking = {
-        name: replace(found, risk=Estimate.undefined(reason), not_run=reason)
-        for name in CONTROLLED
-        if (found := getattr(attacks, name)).not_run == NO_CONTROL
-    }
-    return replace(attacks, **lacking)

@@ -21,7 +21,8 @@ from fairveil.evaluation.audit import attack_parts
 from fairveil.evaluation.limits import check_limits, model_parts, table_metrics
 from fairveil.jobs.output import PUBLIC, PathLike, staged
 from fairveil.jobs.provenance import sha256
-from fairveil.jobs.release_folder import FOLDERS, Release, private_folder
+from fairveil.jobs.release_description import Measured, describe, public_record
+from fairveil.jobs.release_folder import FOLDERS, Format, private_folder
 from fairveil.parallel import on_cluster
 from fairveil.pipeline.checks import check_plan, is_weighted
 from fairveil.pipeline.names import bind
@@ -66,7 +67,7 @@ class ClusterRelease:
         plan: Plan,
         seed: int,
         scheduler: Any,
-        on_one_machine: Callable[[Source, int], Release],
+        on_one_machine: Callable[[Source, int], Measured],
     ) -> None:
         _refuse_unless_divisible(plan, methods=True)
         self._pieces, self._name = pieces_of(table), (path := path_of(table)) and path.name
@@ -74,8 +75,8 @@ class ClusterRelease:
         self._plan, self._seed, self._scheduler = plan, seed, scheduler
         self.report: Report | None = None
 
-    def write(self, out: PathLike, *, format: str = "parquet", force: bool = False) -> Path:
-        if format != "parquet":
+    def write(self, out: PathLike, *, format: Format | None = None, force: bool = False) -> Path:
+        if format not in (None, "parquet"):
             raise InputError("A cluster writes a folder of Parquet files. Use --format parquet.")
         with staged(out, FOLDERS, force) as folder, on_cluster(self._scheduler):
             self._fill(folder.resolve())
@@ -121,16 +122,16 @@ class ClusterRelease:
             raise GuaranteeError(record.checks, Report(record))
         parts = "".join(sha256(part) for part in sorted((pending / DATA).iterdir()))
         used = {n: set().union(*(r.labels_used[n] for r in regions)) for n in cutting.labels}
-        public = small._public(DATA, hashlib.sha256(parts.encode()).hexdigest(), used)
-        self.report = small._describe(
-            pending, private, replace(public, rows=found.rows), record, plan
+        public = public_record(small, DATA, hashlib.sha256(parts.encode()).hexdigest(), used)
+        self.report = describe(
+            pending, private, replace(public, rows=found.rows), record, found.sample
         )
         pending.rename(folder / PUBLIC)
 
     def _record(
-        self, small: Release, found: Survey, regions: list[Region], verification: Verification
+        self, small: Measured, found: Survey, regions: list[Region], verification: Verification
     ) -> ReleaseRecord:
-        record, plan = small.report.record, found.sample.plan
+        record, plan = small.record, found.sample.plan
         by_column = {
             name: sum(region.losses[name] for region in regions) / found.rows
             for name in plan.columns.quasi

@@ -10,7 +10,7 @@ from fairveil.jobs.output import PathLike, staged, write_text
 from fairveil.table.writing import write_table
 
 
-def dataset(name: str, out: PathLike | None = None, *, force: bool = False) -> Dataset:
+def dataset(name: str, *, out: PathLike | None = None, force: bool = False) -> Dataset:
     """Load a benchmark table. With `out`, also write NAME.csv and NAME.toml there."""
     found = datasets.load(name)
     if out is not None:

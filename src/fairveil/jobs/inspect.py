@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
+from fairveil.jobs.output import PathLike, claim, staged, write_text
 from fairveil.plan import Plan
 from fairveil.privacy.guessing import guess
 from fairveil.privacy.inspection import Inspection
@@ -14,12 +16,17 @@ from fairveil.report.starter_plan import starter_plan
 from fairveil.table.reading import TableLike, load
 
 
-def inspect(table: TableLike, **settings: Any) -> Report:
+def inspect(
+    table: TableLike, *, plan_out: PathLike | None = None, force: bool = False, **settings: Any
+) -> Report:
     """Guess each column's role, and count the rows that are unique on the quasi-identifiers.
 
     `settings` are the keys of the plan's `[input]` section, and go into the starter plan.
     """
     chosen = Plan.from_dict({"columns": {}, "input": settings}).input
+    place = None if plan_out is None else Path(plan_out)
+    if place:
+        claim(place.parent, [place.name], force, table)
     loaded = load(table, settings=chosen)
     frame, rows = loaded.frame, len(loaded.frame)
     columns = []
@@ -46,4 +53,7 @@ def inspect(table: TableLike, **settings: Any) -> Report:
         risk_mean=risk_mean,
         plan=starter_plan(columns, rows, loaded.doubts, chosen.model_dump(exclude_none=True)),
     )
+    if place:
+        with staged(place.parent, [place.name], force) as folder:
+            write_text(folder / place.name, found.plan)
     return Report(found)

@@ -14,7 +14,9 @@ from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
 from fairveil.jobs.decisions import read_decisions
+from fairveil.jobs.output import PathLike, claim
 from fairveil.jobs.released_file import package_of
+from fairveil.jobs.report_files import REPORT_FILES, saved
 from fairveil.pipeline.names import bind, require
 from fairveil.pipeline.source import person_numbers, with_table_values
 from fairveil.plan import Plan, PlanLike, as_plan
@@ -36,7 +38,9 @@ def metrics(
     *,
     weights: str | None = None,
     threshold: float | None = None,
+    out: PathLike | None = None,
     seed: int | None = None,
+    force: bool = False,
 ) -> Report:
     """Each group's rates and the metrics between groups, with 95% intervals.
 
@@ -50,6 +54,7 @@ def metrics(
         raise InputError("--threshold must be a finite number.")
     if seed is not None and seed < 0:
         raise InputError("The seed must be 0 or more.")
+    claim(out, REPORT_FILES, force, file)
     package = package_of(file)
     used = [name for name in (plan.target.column, prediction, weights) if name]
     if package:
@@ -98,19 +103,18 @@ def metrics(
     if (skill := found.metrics.get("balanced_accuracy")) and (skill.high or 1) < 0.5:
         notes.append("The decisions are worse than chance. Are they read the wrong way round?")
     without_outcome = int((truth == NO_OUTCOME).sum())
-    return Report(
-        MetricsRecord(
-            **vars(found),
-            source=loaded.name,
-            target=target.column,
-            prediction=prediction,
-            weights=weights,
-            without_outcome=without_outcome,
-            without_decision=len(table) - without_outcome - found.rows,
-            flags=list(_flags(found)),
-            notes=notes,
-        )
+    record = MetricsRecord(
+        **vars(found),
+        source=loaded.name,
+        target=target.column,
+        prediction=prediction,
+        weights=weights,
+        without_outcome=without_outcome,
+        without_decision=len(table) - without_outcome - found.rows,
+        flags=list(_flags(found)),
+        notes=notes,
     )
+    return saved(Report(record), out, force)
 
 
 def _groups(loaded: Loaded, plan: Plan, name: str, packaged: dict[str, Labels]) -> Groups:

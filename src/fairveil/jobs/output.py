@@ -27,6 +27,9 @@ def check_free(out: PathLike, names: Collection[str], force: bool) -> list[str]:
     home = next(place for place in (out, *out.absolute().parents) if os.path.exists(place))
     if home.is_dir() and not os.access(home, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write to {out}: {home} is read-only. Choose another folder.")
+    for place in (out.resolve(), *out.resolve().parents):
+        if place.name == PUBLIC and (place / PACKAGE).exists():
+            raise InputError(f"{place} is a release's folder to share. Write outside it.")
     recover(out)
     taken = [name for name in names if os.path.lexists(out / name)]
     for name in taken:
@@ -39,13 +42,29 @@ def check_free(out: PathLike, names: Collection[str], force: bool) -> list[str]:
     return taken
 
 
-def check_spared(source: PathLike, out: PathLike, names: Collection[str]) -> None:
-    """Not even --force may replace the table that an output is made from."""
-    for name in names:
-        if Path(source).resolve().is_relative_to(Path(out).resolve() / name):
-            raise InputError(
-                f"Writing {Path(out) / name} would destroy the table {source}. Write elsewhere."
-            )
+def claim(out: PathLike | None, names: Collection[str], force: bool, *inputs: object) -> None:
+    """Refuses, before any work, an output that could not be written or that would do harm."""
+    if out is None:
+        return
+    home = Path(out).resolve()
+    # Not even --force may replace what an output is made from.
+    for path in (Path(one) for one in inputs if isinstance(one, str | os.PathLike)):
+        for name in names:
+            if path.resolve().is_relative_to(home / name):
+                raise InputError(
+                    f"Writing {Path(out) / name} would destroy the table {path}. Write elsewhere."
+                )
+    check_free(out, names, force)
+
+
+def place_for_failure(out: PathLike, good: str, force: bool) -> tuple[Path, bool]:
+    """Where a failed run writes, and whether by force: beside a `good` output, never over it."""
+    if not (Path(out) / good).exists():
+        return Path(out), force
+    beside = Path(f"{Path(out).resolve()}.failed")
+    if (beside / good).exists():
+        raise InputError(f"The run failed, and its report has no place: {beside} holds {good}.")
+    return beside, True
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any, overload
 
-from fairveil.errors import Check, GuaranteeError
+from fairveil.errors import Check, GuaranteeError, InputError
 from fairveil.evaluation.audit import attack_metrics, attack_parts, quick_attacks
 from fairveil.evaluation.limits import (
     check_limit_names,
@@ -18,6 +18,7 @@ from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.cluster_release import ClusterRelease
+from fairveil.jobs.output import PathLike, claim
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.release_columns import (
     column_record,
@@ -25,14 +26,16 @@ from fairveil.jobs.release_columns import (
     left_readable,
     weight_records,
 )
+from fairveil.jobs.release_description import Measured
 from fairveil.jobs.release_files import person_codes, verified, whole_table
-from fairveil.jobs.release_folder import Release
+from fairveil.jobs.release_folder import FOLDERS, Format, Release, check_format, write_failure
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
 from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.verification import audience_of
 from fairveil.plan import PlanLike, as_plan
 from fairveil.privacy.loss import information_loss
+from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import table_risk, with_drivers
 from fairveil.progress import step
 from fairveil.report import Report
@@ -43,27 +46,64 @@ from fairveil.table.reading import TableLike
 
 
 @overload
-def release(table: TableLike, plan: PlanLike, *, seed: int | None = None) -> Release: ...
+def release(
+    table: TableLike,
+    plan: PlanLike,
+    *,
+    out: PathLike | None = None,
+    format: Format | None = None,
+    seed: int | None = None,
+    scheduler: None = None,
+    force: bool = False,
+) -> Release: ...
 @overload
 def release(
-    table: TableLike, plan: PlanLike, *, seed: int | None = None, scheduler: Any
+    table: TableLike,
+    plan: PlanLike,
+    *,
+    out: PathLike | None = None,
+    format: Format | None = None,
+    seed: int | None = None,
+    scheduler: Any,
+    force: bool = False,
 ) -> Release | ClusterRelease: ...
 def release(
-    table: TableLike, plan: PlanLike, *, seed: int | None = None, scheduler: Any = None
+    table: TableLike,
+    plan: PlanLike,
+    *,
+    out: PathLike | None = None,
+    format: Format | None = None,
+    seed: int | None = None,
+    scheduler: Any = None,
+    force: bool = False,
 ) -> Release | ClusterRelease:
-    """Protect `table` as the plan says. Nothing is written until the result's `write`.
+    """Protect `table` as the plan says. It is written to `out`, or later by the result's `write`.
 
     Raises GuaranteeError, with the report in it, where a guarantee or a limit is not met.
-    With a Dask `scheduler`, `table` is a folder of Parquet files, and `write` does all the work.
+    With a Dask `scheduler`, `table` is a folder of Parquet files, and writing does all the work.
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
-    if scheduler is not None:
-        return ClusterRelease(table, plan, seed, scheduler, release_of)
-    return release_of(open_source(table, plan), seed)
+    check_format(format)
+    if format and out is None:
+        raise InputError("A format needs `out`. Give it, or give the format to `write`.")
+    claim(out, FOLDERS, force, table)
+    try:
+        result: Release | ClusterRelease
+        if scheduler is None:
+            result = Release(protect_and_measure(open_source(table, plan), seed))
+        else:
+            result = ClusterRelease(table, plan, seed, scheduler, protect_and_measure)
+        if out is not None:
+            result.write(out, format=format, force=force)
+    except GuaranteeError as error:
+        if out is not None and error.report is not None:
+            error.add_note(f"The report is {write_failure(error.report, out, force)}")
+        raise
+    return result
 
 
-def release_of(source: Source, seed: int) -> Release:
+def protect_and_measure(source: Source, seed: int) -> Measured:
     check_plan(source.plan)
     record = _before(source, seed)
     try:
@@ -75,10 +115,11 @@ def release_of(source: Source, seed: int) -> Release:
     except GuaranteeError as shortfall:
         failed = replace(record, checks=list(shortfall.checks))
         raise GuaranteeError(failed.checks, Report(failed)) from None
-    record = _after(record, source, protected, seed)
+    whole = whole_table(source, protected, person_codes(source, seed))
+    record = _after(record, source, protected, verified(whole, whole, source, protected), seed)
     if not record.passed:
         raise GuaranteeError(record.checks, Report(record))
-    return Release(source, protected, record)
+    return Measured(source, protected, list(whole.columns), record)
 
 
 def _before(source: Source, seed: int) -> ReleaseRecord:
@@ -103,10 +144,14 @@ def _before(source: Source, seed: int) -> ReleaseRecord:
     )
 
 
-def _after(record: ReleaseRecord, source: Source, protected: Protected, seed: int) -> ReleaseRecord:
+def _after(
+    record: ReleaseRecord,
+    source: Source,
+    protected: Protected,
+    verification: Verification,
+    seed: int,
+) -> ReleaseRecord:
     plan, rows = source.plan, protected.source_rows
-    whole = whole_table(source, protected, person_codes(source, seed))
-    verification = verified(whole, whole, source, protected)
     made = protected.synthetic or source
     basis, sanitizing = basis_of(source, protected), sanitizing_of(source, protected)
     loss = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,9 +16,9 @@ from fairveil.evaluation.trial import People
 from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.judge import JUDGED
 from fairveil.fairness.metrics import measure
-from fairveil.jobs.output import FRONTIER, PathLike, check_free, check_spared, staged, write_text
+from fairveil.jobs.output import FRONTIER, PathLike, claim, place_for_failure, staged, write_text
 from fairveil.jobs.provenance import provenance
-from fairveil.jobs.release_folder import write_report
+from fairveil.jobs.report_files import PAGE, REPORT_FILES, write_report
 from fairveil.jobs.tuning_log import TuningLog
 from fairveil.parallel import each_result, on_cluster
 from fairveil.pipeline.checks import check_plan
@@ -27,7 +26,7 @@ from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.progress import listening, step
-from fairveil.report import Report
+from fairveil.report import Report, Reported
 from fairveil.results import TuneRecord
 from fairveil.search.candidates import Section, candidates
 from fairveil.search.plans import Bench, frontier, winner
@@ -36,24 +35,18 @@ from fairveil.table.reading import TableLike
 from fairveil.table.writing import write_table
 
 PLAN = "plan.toml"
-FILES = (PLAN, "trials.csv", "report.html", "report.json", FRONTIER)
+FILES = (PLAN, "trials.csv", *REPORT_FILES, FRONTIER)
 BUDGET = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Tuning:
+class Tuning(Reported):
     """`plan` is the best one. There is no data here: two releases of a table can be intersected."""
 
     plan: Plan
     frontier: list[Plan]
     trials: pd.DataFrame
     report: Report
-
-    def __repr__(self) -> str:
-        return repr(self.report)
-
-    def _repr_html_(self) -> str:
-        return self.report._repr_html_()
 
 
 def tune(
@@ -80,10 +73,7 @@ def tune(
         raise InputError("tune chooses by looking at the original rows, which ε does not cover.")
     if budget < 1:
         raise InputError("The budget should be 1 trial or more.")
-    if out is not None:
-        if isinstance(table, str | os.PathLike):
-            check_spared(table, out, FILES)
-        check_free(out, FILES, force)
+    claim(out, FILES, force, table)
     source = open_source(table, plan)
     check_plan(source.plan.changed(fairness=None))
     # Said outright, so that Mitiband aims at the same threshold as the other methods.
@@ -109,11 +99,13 @@ def tune(
     plans = [_plan_of(source, trials[index]) for index in record.frontier]
     best = source.plan if record.best is None else _plan_of(source, trials[record.best])
     found = Tuning(best, plans, _table(record), Report(record))
-    if out is not None:
-        _write(found, Path(out), force)
+    home = None if out is None else _write(found, record, Path(out), force)
     log.close()
     if not record.passed:
-        raise GuaranteeError(record.checks, found.report)
+        error = GuaranteeError(record.checks, found.report)
+        if home:
+            error.add_note(f"The report is {home / PAGE}")
+        raise error
     return found
 
 
@@ -200,16 +192,10 @@ def _table(record: TuneRecord) -> pd.DataFrame:
     )
 
 
-def folder_for(out: Path, passed: bool) -> Path:
-    """A failed search goes beside a good one, never over it."""
-    good = (out / PLAN).exists()
-    return out if passed or not good else out.resolve().with_name(f"{out.resolve().name}.failed")
-
-
-def _write(found: Tuning, out: Path, force: bool) -> None:
-    record = found.report.record
-    home = folder_for(out, record.passed)
-    with staged(home, FILES, force) as folder:
+def _write(found: Tuning, record: TuneRecord, out: Path, force: bool) -> Path:
+    if not record.passed:
+        out, force = place_for_failure(out, PLAN, force)
+    with staged(out, FILES, force) as folder:
         if record.passed:
             write_text(folder / PLAN, found.plan.to_toml())
         write_table(found.trials, folder / "trials.csv")
@@ -221,3 +207,4 @@ def _write(found: Tuning, out: Path, force: bool) -> None:
             missed = ", ".join(failed if index == record.best else record.trials[index].missed)
             warning = f"# This plan missed its limits on {missed}.\n" if missed else ""
             write_text(folder / FRONTIER / f"trial-{index + 1}.toml", warning + plan.to_toml())
+    return out

@@ -10,6 +10,7 @@ import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.jobs.cluster_release import verify_on_cluster
+from fairveil.jobs.output import PathLike, claim
 from fairveil.jobs.released_file import (
     for_other_file,
     package_of,
@@ -18,6 +19,8 @@ from fairveil.jobs.released_file import (
     read_translated,
     with_source_names,
 )
+from fairveil.jobs.report_files import REPORT_FILES, saved
+from fairveil.pipeline.checks import check_diversity
 from fairveil.pipeline.names import bind
 from fairveil.pipeline.registry import check_options
 from fairveil.pipeline.sanitizing import (
@@ -47,13 +50,25 @@ def verify(
     *,
     original: TableLike | None = None,
     key: TableLike | None = None,
+    out: PathLike | None = None,
     scheduler: Any = None,
+    force: bool = False,
 ) -> Report:
     """Count k, l, t and risk from the cells of `file`. `report["passed"]` is the verdict.
 
     With the original and the key, also check that each cell is true of its person.
     """
     plan = as_plan(plan)
+    _check_request(plan, original, key)
+    claim(out, REPORT_FILES, force, file, original, key)
+    if scheduler is None:
+        return saved(_verify_here(file, plan, original, key), out, force)
+    if original is not None:
+        raise InputError("On a cluster, verify takes no original. `release` checks each cell.")
+    return saved(verify_on_cluster(file, plan, scheduler), out, force)
+
+
+def _check_request(plan: Plan, original: TableLike | None, key: TableLike | None) -> None:
     check_options("privacy", plan)
     if (original is None) != (key is None):
         raise InputError("The original and the key go together. Give both, or neither.")
@@ -62,12 +77,14 @@ def verify(
             "ε is a property of how a table was made, so no count of its cells can verify it. The "
             "release's report has the accounting."
         )
+    check_diversity(plan)
     if not plan.columns.quasi and plan.privacy and plan.privacy.options:
         raise InputError("There is nothing to verify. Name columns under [columns] quasi.")
-    if scheduler is not None:
-        if original is not None:
-            raise InputError("On a cluster, verify takes no original. `release` checks each cell.")
-        return verify_on_cluster(file, plan, scheduler)
+
+
+def _verify_here(
+    file: TableLike, plan: Plan, original: TableLike | None, key: TableLike | None
+) -> Report:
     table = read_release(file, plan if original is None else for_other_file(plan))
     source = None if original is None else open_source(original, plan)
     if source:
@@ -79,8 +96,6 @@ def verify(
     plan = with_latent_roles(plan, list(table.columns))
     needed = [*plan.columns.quasi, *plan.columns.sensitive]
     plan = bind(plan, list(table.columns), needed, "the file")
-    if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not plan.columns.sensitive:
-        raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
     weighted = WEIGHT in table.columns and WEIGHT not in plan.released
     notes = []
     if unchecked := [name for name in unchecked if name in table]:

@@ -48,8 +48,7 @@ def check_privacy(plan: Plan) -> None:
         )
     if "k" in options_of(method) and not columns.quasi:
         raise InputError("[privacy] has nothing to protect. Name columns under [columns] quasi.")
-    if plan.privacy and {"l", "t"} & plan.privacy.options.keys() and not columns.sensitive:
-        raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
+    check_diversity(plan)
     if guarantee_of(plan) == "anatomy":
         for name in {*plan.protected, plan.target and plan.target.column} & {*columns.sensitive}:
             raise InputError(
@@ -60,6 +59,15 @@ def check_privacy(plan: Plan) -> None:
             raise InputError(
                 "Anatomy publishes exact quasi-identifiers, so it takes no latent ones."
             )
+
+
+def _asks_for_diversity(plan: Plan) -> bool:
+    return bool(plan.privacy and {"l", "t"} & plan.privacy.options.keys())
+
+
+def check_diversity(plan: Plan) -> None:
+    if _asks_for_diversity(plan) and not plan.columns.sensitive:
+        raise InputError("l and t protect sensitive columns. Name one under [columns] sensitive.")
 
 
 def check_fairness(plan: Plan) -> None:
@@ -105,14 +113,13 @@ def _check_scope(plan: Plan) -> None:
         )
     if not is_latent(plan):
         return
-    diverse = plan.privacy and {"l", "t"} & plan.privacy.options.keys()
     for name in scope:
         if name in plan.columns.hierarchies:
             raise InputError(
                 f"{method!r} replaces {name!r}, so its hierarchy cannot apply. Remove the "
                 "hierarchy, or leave the column out of [fairness] columns."
             )
-        if diverse and name in plan.columns.sensitive:
+        if _asks_for_diversity(plan) and name in plan.columns.sensitive:
             raise InputError(
                 f"{method!r} would encode the sensitive column {name!r}, where l and t cannot "
                 "protect it. Leave it out of [fairness] columns."

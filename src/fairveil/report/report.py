@@ -89,6 +89,18 @@ class Report(Mapping[str, Any]):
         return str(self.__rich__())
 
 
+class Reported:
+    """A job's result, which shows itself as its report does."""
+
+    report: Report
+
+    def __repr__(self) -> str:
+        return repr(self.report)
+
+    def _repr_html_(self) -> str:
+        return self.report._repr_html_()
+
+
 def _fields(record: Any) -> dict[str, Any]:
     return {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
 

@@ -13,7 +13,10 @@ from fairveil.attacks.controlled.scene import Scene, Table, Targets
 from fairveil.attacks.records import ControlledAttack, Success
 from fairveil.estimates import Estimate
 
-NO_CONTROL = "A control is needed: people like the original's who were not released."
+NO_CONTROL = (
+    "A control is needed: people like the original's who were not released. "
+    "Give them with --control."
+)
 _ALWAYS = "The attack always succeeds on the control too, so no risk can be told apart."
 _RISKS = np.arange(-2000, 2001) / 2000
 

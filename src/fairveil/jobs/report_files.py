@@ -1,0 +1,25 @@
+"""A report as files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from fairveil.jobs.output import PathLike, staged, write_text
+from fairveil.progress import step
+from fairveil.report import Report
+
+PAGE = "report.html"
+REPORT_FILES = (PAGE, "report.json")
+
+
+def write_report(report: Report, folder: Path) -> None:
+    with step("Writing the report"):
+        write_text(folder / "report.json", report.to_json() + "\n")
+        write_text(folder / PAGE, report.to_html())
+
+
+def saved(report: Report, out: PathLike | None, force: bool) -> Report:
+    if out is not None:
+        with staged(out, REPORT_FILES, force) as folder:
+            write_report(report, folder)
+    return report
