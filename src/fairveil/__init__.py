@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairveil.jobs.release import release
     from fairveil.jobs.tune import tune
     from fairveil.jobs.verify import verify
+    from fairveil.pipeline.registry import register
     from fairveil.plan import Plan
     from fairveil.table.encoding import CellEncoder
     from fairveil.table.reading import read_table
@@ -34,6 +35,7 @@ __all__ = [
     "inspect",
     "metrics",
     "read_table",
+    "register",
     "release",
     "tune",
     "verify",
@@ -45,6 +47,7 @@ __getattr__ = exports(
     __name__,
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
+    | {"register": "pipeline.registry"}
     | {name: name for name in ("datasets", "fairness", "privacy", "search")},
 )
 

@@ -86,8 +86,8 @@ def test_coarse_adult_has_the_recipes_bins():
 
 
 @pytest.mark.parametrize("name", ["adult-coarse", "german-coarse", "compas-coarse"])
-def test_bins_are_read_back_as_plain_categories(name, out=tmp_path):
-    found = fairveil.dataset(name, tmp_path / "out")
+def test_bins_are_read_back_as_plain_categories(name, tmp_path):
+    found = fairveil.dataset(name, out=tmp_path / "out")
     table = fairveil.read_table(tmp_path / f"out/{name}.csv", found.plan)
     for column in found.plan.columns.quasi:
         assert table[column].notna().all()

@@ -7,12 +7,13 @@ from fairveil.lazy import exports
 if TYPE_CHECKING:
     from fairveil.fairness.resampling import Resampling
     from fairveil.fairness.reweighing import Reweighing
+    from fairveil.fairness.sanitizers.base import Sanitizer
     from fairveil.fairness.sanitizers.gansan import GANSan
     from fairveil.fairness.sanitizers.laftr import LAFTR
     from fairveil.fairness.sanitizers.repair import Repair
     from fairveil.fairness.sanitizers.transport import Transport
 
-__all__ = ["LAFTR", "GANSan", "Repair", "Resampling", "Reweighing", "Transport"]
+__all__ = ["LAFTR", "GANSan", "Repair", "Resampling", "Reweighing", "Sanitizer", "Transport"]
 __getattr__ = exports(
     __name__,
     {
@@ -21,6 +22,7 @@ __getattr__ = exports(
         "Repair": "sanitizers.repair",
         "Resampling": "resampling",
         "Reweighing": "reweighing",
+        "Sanitizer": "sanitizers.base",
         "Transport": "sanitizers.transport",
     },
 )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from fairveil.evaluation.figures import group_key
 from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_points
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS
 from fairveil.extras import require
+from fairveil.jobs.arguments import as_list, method_names
 from fairveil.jobs.foreign_release import read_aligned
 from fairveil.jobs.output import PathLike, claim, staged
 from fairveil.jobs.provenance import choose_seed, provenance
@@ -24,7 +25,7 @@ from fairveil.parallel import on_cluster, run_tasks, workers_for
 from fairveil.pipeline.checks import check_fairness, check_privacy
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import require as require_column
-from fairveil.pipeline.registry import METHODS, guarantee_of
+from fairveil.pipeline.registry import METHODS, guarantee_of, with_registered
 from fairveil.pipeline.sanitizing import is_latent
 from fairveil.pipeline.source import Source, open_source
 from fairveil.plan import Plan, PlanLike, as_plan
@@ -80,13 +81,13 @@ def assess(
     for section in ("target", "protected"):
         if not getattr(plan, section):
             raise InputError(f"assess needs a [{section}] section in the plan.")
-    claim(out, FILES, force, table, *_listed(against))
+    claim(out, FILES, force, table, *as_list(against))
     source = open_source(table, plan)
-    plan, epsilon, against = source.plan, _listed(epsilon), _listed(against)
-    strength = _listed(strength)
+    plan, epsilon, against = source.plan, as_list(epsilon), as_list(against)
+    strength = as_list(strength)
     if k is None and not (epsilon or against or strength) and plan.columns.quasi:
         k = sorted({*DEFAULT_K, (plan.privacy and plan.privacy.k) or DEFAULT_K[0]})
-    k, notes = _listed(k), list[str]()
+    k, notes = as_list(k), list[str]()
     sweep = Sweep(
         source=source,
         estimator=plan.model.estimator if estimator is None else estimator,
@@ -110,7 +111,7 @@ def assess(
         jobs, len(levels) * len(seeds) * max(len(strength), 1) * len(source.table)
     )
     with on_cluster(scheduler):
-        outcomes = run_tasks("Assessing", run_points, sweep, tasks, workers)
+        outcomes = run_tasks("Assessing", with_registered(run_points), sweep, tasks, workers)
     result = _assessment(sweep, seeds, [found for some in outcomes for found in some], notes)
     if out is not None:
         with staged(out, FILES, force) as folder:
@@ -162,15 +163,6 @@ def _assessment(
     return Assessment(results_table(runs), Report(record))
 
 
-def _listed(values: Any) -> list[Any]:
-    if values is None:
-        return []
-    many = isinstance(values, Iterable) and not (
-        isinstance(values, str) or hasattr(values, "columns")
-    )
-    return [v.item() if isinstance(v, np.generic) else v for v in (values if many else [values])]
-
-
 def _privacy(plan: Plan, names: Sequence[str] | None, levels: Sequence[int]) -> dict[str, Section]:
     """The plan's own method where it has a k, else Mondrian; each with the plan's l and t."""
     own = plan.to_dict().get("privacy", {"method": NONE})
@@ -179,7 +171,7 @@ def _privacy(plan: Plan, names: Sequence[str] | None, levels: Sequence[int]) -> 
         names = [own["method"] if guarantee_of(plan) == "k-anonymity" else "mondrian"]
     sections = {
         name: own if name == own["method"] else {"method": name} | criteria
-        for name in (str(name).strip().lower() for name in _listed(names))
+        for name in method_names(names)
     }
     for level in levels:
         if not isinstance(level, int) or level < 1:
@@ -198,7 +190,7 @@ def _mitigations(
         names = [usable if planned["method"] == NONE else planned["method"]]
     sections = {
         name: planned if name == planned["method"] else {"method": name}
-        for name in [NONE, *(str(name).strip().lower() for name in _listed(names))]
+        for name in [NONE, *method_names(names)]
     }
     for section in sections.values():
         check_fairness(plan.changed(fairness=section))

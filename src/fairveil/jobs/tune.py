@@ -16,12 +16,14 @@ from fairveil.evaluation.trial import People
 from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.judge import JUDGED
 from fairveil.fairness.metrics import measure
+from fairveil.jobs.arguments import method_names
 from fairveil.jobs.output import FRONTIER, PathLike, claim, place_for_failure, staged, write_text
 from fairveil.jobs.provenance import provenance
 from fairveil.jobs.report_files import PAGE, REPORT_FILES, write_report
 from fairveil.jobs.tuning_log import TuningLog
 from fairveil.parallel import each_result, on_cluster
 from fairveil.pipeline.checks import check_plan
+from fairveil.pipeline.registry import with_registered
 from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.plan import Plan, PlanLike, as_plan
@@ -82,7 +84,7 @@ def tune(
     bench = Bench(People.of(source, log.seed), log.seed)
     if not all(map(len, bench.people.rows)):
         raise InputError("The table has too few rows to hold some out, so no plan can be judged.")
-    every = candidates(source.plan, fairness)
+    every = candidates(source.plan, None if fairness is None else method_names(fairness))
 
     def logged(sections: tuple[Section, Section]) -> PlanTrial | None:
         return next((one for one in log.trials if (one.privacy, one.fairness) == sections), None)
@@ -90,7 +92,7 @@ def tune(
     waiting = [sections for sections in every[:budget] if not logged(sections)]
     with on_cluster(scheduler), step("Trying plans", len(waiting)) as advance:
         # Each worker keeps its own bench, and so shares work between the trials that it gets.
-        for trial in each_result(_try, bench, waiting):
+        for trial in each_result(with_registered(_try), bench, waiting):
             log.add(trial)
             advance()
     trials = [one for sections in every[:budget] if (one := logged(sections))]

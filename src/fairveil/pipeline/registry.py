@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import re
 import typing
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
 from fairveil.errors import InputError, suggest
+from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 
@@ -50,17 +53,53 @@ SUPPLIED: dict[str, Callable[[Source], Any]] = {
 }
 _SEED = "random_state"
 
+_registered: dict[str, type[Sanitizer]] = {}
+
+
+def register(name: str, method: type[Sanitizer]) -> None:
+    """Let plans, `assess` and `tune` name a sanitizer of your own, until this process ends."""
+    if not (isinstance(method, type) and issubclass(method, Sanitizer)):
+        raise InputError("A method should be a class made from fairveil.fairness.Sanitizer.")
+    if not (isinstance(name, str) and re.fullmatch("[a-z][a-z0-9_-]*", name)):
+        raise InputError("A method's name should be lower-case letters, digits, - and _.")
+    if name == "none":
+        raise InputError("'none' means no method. Choose another name.")
+    taken = inspect.signature(method).parameters
+    if lacking := [one for one in inspect.signature(Sanitizer).parameters if one not in taken]:
+        raise InputError(f"{method.__name__}.__init__ should take {', '.join(lacking)} too.")
+    if name in METHODS["fairness"]:
+        raise InputError(f"{name!r} is one of fairveil's own methods. Choose another name.")
+    _registered[name] = method
+
+
+def with_registered(task: Callable[..., Any]) -> Callable[..., Any]:
+    """`task`, for a worker process, which has not seen this one's calls of `register`."""
+    return partial(_after_registering, dict(_registered), task)
+
+
+def _after_registering(
+    methods: dict[str, type[Sanitizer]], task: Callable[..., Any], *arguments: Any
+) -> Any:
+    _registered.update(methods)
+    return task(*arguments)
+
+
+def names_of(side: Side) -> list[str]:
+    return [*METHODS[side], *(_registered if side == "fairness" else ())]
+
 
 def method_class(side: Side, plan: Plan) -> Any:
     """The estimator class that the plan names, or None for no method."""
     section = getattr(plan, side)
     if section is None or section.method == "none":
         return None
-    if section.method not in METHODS[side]:
+    if section.method not in names_of(side):
         raise InputError(
-            f"[{side}] method {section.method!r} is not in this version of fairveil. "
-            + suggest(section.method, [*METHODS[side], "none"])
+            f"[{side}] method {section.method!r} is unknown. "
+            + suggest(section.method, [*names_of(side), "none"])
         )
+    if section.method not in METHODS[side]:
+        return _registered[section.method]
     module, _, name = METHODS[side][section.method].partition(":")
     return getattr(importlib.import_module(module), name)
 

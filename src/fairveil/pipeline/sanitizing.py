@@ -7,13 +7,13 @@ from collections.abc import Collection, Iterable
 
 from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.pipeline.names import header_for
-from fairveil.pipeline.registry import METHODS, method_class
+from fairveil.pipeline.registry import method_class, names_of
 from fairveil.plan import Plan
 
 
 def sanitizer_class(plan: Plan) -> type[Sanitizer] | None:
     """An unknown method is none, as commands that do not run it must not refuse the plan."""
-    if plan.fairness is None or plan.fairness.method not in METHODS["fairness"]:
+    if plan.fairness is None or plan.fairness.method not in names_of("fairness"):
         return None
     method = method_class("fairness", plan)
     return method if issubclass(method, Sanitizer) else None

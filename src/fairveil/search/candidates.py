@@ -8,7 +8,7 @@ from typing import Any
 
 from fairveil.errors import InputError
 from fairveil.pipeline.checks import check_plan
-from fairveil.pipeline.registry import METHODS, check_options, method_class, options_of
+from fairveil.pipeline.registry import check_options, method_class, names_of, options_of
 from fairveil.pipeline.sanitizing import is_latent, sanitizer_class
 from fairveil.plan import Plan
 
@@ -56,7 +56,7 @@ def _privacy_sections(plan: Plan) -> list[tuple[int, Section]]:
     guarantee = method_class("privacy", plan).guarantee
     others = [
         {"method": name} | criteria
-        for name in METHODS["privacy"]
+        for name in names_of("privacy")
         if name != own["method"]
         and method_class("privacy", plan.changed(privacy={"method": name})).guarantee == guarantee
     ]
@@ -70,7 +70,7 @@ def _privacy_sections(plan: Plan) -> list[tuple[int, Section]]:
 def _fairness_sections(plan: Plan, methods: Sequence[str] | None) -> list[tuple[int, Section]]:
     own: Section = plan.to_dict().get("fairness", NONE)
     found = [(0, NONE)]
-    for name in METHODS["fairness"] if methods is None else dict.fromkeys(methods):
+    for name in names_of("fairness") if methods is None else methods:
         if name == "none":
             continue
         section = own if name == own["method"] else {"method": name}

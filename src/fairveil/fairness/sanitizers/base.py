@@ -11,43 +11,65 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fairveil.errors import InputError
-from fairveil.fairness.base import Mitigator
+from fairveil.fairness.base import Mitigator, TargetLike
 from fairveil.plan.sections import Target
-from fairveil.table.groups import as_rules, column_of
+from fairveil.table.groups import ProtectedLike, as_rules, column_of
 from fairveil.table.kinds import kind_of
 
 Indexes = NDArray[np.intp]
 
 
 class Sanitizer(Mitigator):
-    """A subclass implements `_learn` and `_move`. The target and protected columns never change.
+    """The base of every sanitizer, and of yours: implement `learn` and `move`.
 
-    One that is `latent` replaces its columns with new ones, and needs no group to transform a row.
+    The target and the protected columns never change. For options of your own, write an `__init__`
+    that names these parameters too.
+
+    Parameters
+    ----------
+    protected : names, or what a plan's `[protected]` holds. Several columns are intersected.
+    target : a name, or what a plan's `[target]` holds. Without it, `fit` takes `y`.
+    strength : from 0, which leaves the table alone, to 1.
+    columns : those that may change; by default, all the others.
     """
 
+    # One that is latent replaces its columns with new ones, and needs no group to transform a row.
     latent: ClassVar[bool] = False
 
-    columns: Sequence[str] | None
-    random_state: int | None
+    def __init__(
+        self,
+        protected: ProtectedLike,
+        target: TargetLike | None = None,
+        *,
+        strength: float = 1.0,
+        columns: Sequence[str] | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.protected = protected
+        self.target = target
+        self.strength = strength
+        self.columns = columns
+        self.random_state = random_state
 
-    def _learn(
+    def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
         """`table` has all but the target and protected columns, of which `columns_` may change.
 
-        `groups` index `groups_`. `labels` are from 0 or `NO_OUTCOME`, and None with no target.
+        `groups` and `labels` number each row's group and outcome from 0. A row with no outcome
+        has the label -1, and with no target `labels` is None.
         """
         raise NotImplementedError
 
-    def _move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
-        """The new values of `columns_`, or the latent columns, in the order of the rows."""
+    def move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
+        """A frame with the new values of `columns_`, in the order of the rows."""
         raise NotImplementedError
 
     def _move_fitted(
         self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator
     ) -> pd.DataFrame:
-        """The same for the rows that `_learn` saw, for a method that must treat those apart."""
-        return self._move(table, groups, rng)
+        """The same for the rows that `learn` saw, for a method that must treat those apart."""
+        return self.move(table, groups, rng)
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self._begin_fit(X)
@@ -63,7 +85,7 @@ class Sanitizer(Mitigator):
         labels = None if self.target is None and y is None else self._labels(X, y)[0]
         self.active_ = self.latent or (self.strength > 0 and len(self.groups_) > 1)
         if self.active_:
-            self._learn(self._inputs(X), groups.codes, labels, np.random.default_rng(self.seed_))
+            self.learn(self._inputs(X), groups.codes, labels, np.random.default_rng(self.seed_))
         return self
 
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
@@ -93,12 +115,17 @@ class Sanitizer(Mitigator):
         if not self.active_ or not (len(table) or self.latent):
             return table.copy()
         groups = np.zeros(len(table), dtype=np.intp) if self.latent else self._known_groups(table)
-        move = self._move_fitted if fitted else self._move
+        move = self._move_fitted if fitted else self.move
         # Rows that come one at a time must not all get the same draws.
         luck = int(pd.util.hash_pandas_object(inputs).to_numpy().sum())
-        moved = move(inputs, groups, np.random.default_rng([self.seed_, luck])).set_axis(
-            table.index
-        )
+        moved = move(inputs, groups, np.random.default_rng([self.seed_, luck]))
+        whole = isinstance(moved, pd.DataFrame) and len(moved) == len(table)
+        if not (whole and (self.latent or set(self.columns_) <= set(moved.columns))):
+            raise InputError(
+                f"{type(self).__name__}.move should return a DataFrame with a row for each row "
+                "that it is given, and every column of `columns_`."
+            )
+        moved = moved.set_axis(table.index)
         if self.latent:
             return pd.concat([moved, table.drop(columns=self.columns_)], axis="columns")
         result = table.copy(deep=False)

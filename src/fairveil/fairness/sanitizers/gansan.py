@@ -54,18 +54,16 @@ class GANSan(Sanitizer):
         epochs: int = 40,
         random_state: int | None = None,
     ) -> None:
-        self.protected = protected
-        self.target = target
-        self.strength = strength
-        self.columns = columns
+        super().__init__(
+            protected, target, strength=strength, columns=columns, random_state=random_state
+        )
         self.epochs = epochs
-        self.random_state = random_state
 
     def _begin_fit(self, table: pd.DataFrame) -> None:
         super()._begin_fit(table)
         require_count("epochs", self.epochs)
 
-    def _learn(
+    def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
         self.levels_ = Levels(table)
@@ -88,7 +86,7 @@ class GANSan(Sanitizer):
         with step("Training GANSan", self.epochs) as advance:
             for epoch, self.layers_ in enumerate(trained, 1):
                 if epoch in judged:
-                    moved = self._move(check, truth, np.random.default_rng(seed))
+                    moved = self.move(check, truth, np.random.default_rng(seed))
                     history.append((epoch, *self._judge(check, moved, truth, seed)))
                     candidates[epoch] = self.layers_
                 advance()
@@ -98,9 +96,9 @@ class GANSan(Sanitizer):
             self._choose(candidates, chance=1 - 1 / len(np.unique(truth)))
         self._note_unjudged(groups, held)
         sample = rng.permutation(len(table))[:MOST_HELD]
-        self._note_collapse(table.iloc[sample], self._move(table.iloc[sample], groups[sample], rng))
+        self._note_collapse(table.iloc[sample], self.move(table.iloc[sample], groups[sample], rng))
 
-    def _move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
+    def move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
         cells, seed = self.levels_.encode(table), int(rng.integers(2**31))
         drawn = _networks().sanitize(self.shape_, self.layers_, cells, groups, seed)
         # The discriminator sees no finer than a level, so at full strength nothing finer is kept.

@@ -59,16 +59,14 @@ class LAFTR(Sanitizer):
         noise: float = 0.2,
         random_state: int | None = None,
     ) -> None:
-        self.protected = protected
-        self.target = target
-        self.strength = strength
-        self.columns = columns
+        super().__init__(
+            protected, target, strength=strength, columns=columns, random_state=random_state
+        )
         self.epochs = epochs
         self.objective = objective
         self.latent_size = latent_size
         self.reconstruction = reconstruction
         self.noise = noise
-        self.random_state = random_state
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         kept = [name for name in super().get_feature_names_out() if name not in self.columns_]
@@ -109,7 +107,7 @@ class LAFTR(Sanitizer):
         favorable = np.isin(meanings, ["1", "true"])[labels]
         return np.where(labels == NO_OUTCOME, NO_OUTCOME, favorable), ["0", "1"]
 
-    def _learn(
+    def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
         if labels is None:
@@ -153,7 +151,7 @@ class LAFTR(Sanitizer):
                 "Try a lower strength or another seed."
             )
 
-    def _move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
+    def move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
         latent = self._encode(table)
         latent += rng.normal(0, self.noise, latent.shape)
         return pd.DataFrame(latent.round(DIGITS), columns=self.latent_names_)

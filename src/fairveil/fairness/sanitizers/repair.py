@@ -44,19 +44,17 @@ class Repair(Sanitizer):
         ties: Ties = "random",
         random_state: int | None = None,
     ) -> None:
-        self.protected = protected
-        self.target = target
-        self.strength = strength
-        self.columns = columns
+        super().__init__(
+            protected, target, strength=strength, columns=columns, random_state=random_state
+        )
         self.ties = ties
-        self.random_state = random_state
 
     def _begin_fit(self, table: pd.DataFrame) -> None:
         super()._begin_fit(table)
         if self.ties not in get_args(Ties):
             raise InputError(f"ties should be one of: {', '.join(get_args(Ties))}.")
 
-    def _learn(
+    def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
         members = _members(groups, len(self.groups_))
@@ -67,7 +65,7 @@ class Repair(Sanitizer):
                 'and can be undone. Use ties = "random" for a file that leaves your hands.'
             )
 
-    def _move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
+    def move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
         members, moved = _members(groups, len(self.groups_)), {}
         with step("Repairing the columns", len(self._repairs)) as advance:
             for name, repair in self._repairs.items():

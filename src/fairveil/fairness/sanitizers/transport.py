@@ -45,14 +45,12 @@ class Transport(Sanitizer):
         destination: Literal["largest", "mixture"] = "largest",
         random_state: int | None = None,
     ) -> None:
-        self.protected = protected
-        self.target = target
-        self.strength = strength
-        self.columns = columns
+        super().__init__(
+            protected, target, strength=strength, columns=columns, random_state=random_state
+        )
         self.destination = destination
-        self.random_state = random_state
 
-    def _learn(
+    def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
         if self.destination not in ("largest", "mixture"):
@@ -91,7 +89,7 @@ class Transport(Sanitizer):
     ) -> pd.DataFrame:
         return self._values(table, self._fitted, rng)
 
-    def _move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
+    def move(self, table: pd.DataFrame, groups: Indexes, rng: np.random.Generator) -> pd.DataFrame:
         codes = self._codes(table)
         bands = self.bands_.of(list(codes.values()), groups, rng) if self.bands_ else 0 * groups
         for name, given, coupling in self.steps_:

@@ -1,0 +1,21 @@
+"""Arguments that take several values, or one alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+def as_list(values: Any) -> list[Any]:
+    if values is None:
+        return []
+    many = isinstance(values, Iterable) and not (
+        isinstance(values, str) or hasattr(values, "columns")
+    )
+    return [v.item() if isinstance(v, np.generic) else v for v in (values if many else [values])]
+
+
+def method_names(names: Any) -> list[str]:
+    return list(dict.fromkeys(str(name).strip().lower() for name in as_list(names)))
