@@ -57,7 +57,7 @@ def test_tune_tries_it():
 
 
 def test_it_is_an_estimator(flat):
-    assert set(clone(flat("sex", "hired", level=2)).fit_transform(TABLE)["visits"]) == {2}
+    assert set(clone(flat("sex", "hired", level=2)).fit_transform(TABLE)["visits"]) == {"2"}
 
 
 @pytest.mark.parametrize(

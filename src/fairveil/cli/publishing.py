@@ -1,9 +1,8 @@
 """The commands that lead to a release: demo, dataset, inspect, release and verify."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -23,11 +22,6 @@ from fairveil.cli.options import (
 )
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import failure_shown, progress_bars, say, show
-
-
-class Format(StrEnum):
-    csv = "csv"
-    parquet = "parquet"
 
 
 def demo(
@@ -85,7 +79,8 @@ def release(
     plan: PlanFile,
     out: Out,
     format: Annotated[
-        Format | None, Option(case_sensitive=False, help="Of the data; csv by default.")
+        Literal["csv", "parquet"] | None,
+        Option(case_sensitive=False, help="Of the data; csv by default."),
     ] = None,
     seed: Seed = None,
     scheduler: Scheduler = None,
@@ -100,7 +95,7 @@ def release(
             table,
             plan_with(plan, settings),
             out=out,
-            format=format and format.value,
+            format=format,
             seed=seed,
             scheduler=scheduler,
             force=force,
