@@ -58,7 +58,7 @@ def ours(attack, release, folder):
     plan = {"columns": {"quasi": KNOWN, "sensitive": [SECRET]}, "attacks": {"run": [attack]}}
     file, original, control = (folder / f"{name}.csv" for name in (release, "original", "control"))
     start = time.process_time()
-    risk = fairveil.attack(file, original, plan, control=control, seed=0)[attack]["risk"]
+    risk = fairveil.attack(file, plan, original=original, control=control, seed=0)[attack]["risk"]
     return risk["value"], risk["low"], risk["high"], time.process_time() - start
 
 

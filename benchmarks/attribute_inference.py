@@ -42,7 +42,7 @@ def main():
     }
     for title, file in files.items():
         start = time.perf_counter()
-        report = fairveil.attack(file.assign(income=adult["income"]), adult, plan, seed=0)
+        report = fairveil.attack(file.assign(income=adult["income"]), plan, original=adult, seed=0)
         seconds = time.perf_counter() - start
         guess = report["attribute_inference"]["by_protected"]["sex"]["released"]
         print(f"{title}: {len(file):,} rows, {seconds:.0f} s; the best attacker is {guess['best']}")

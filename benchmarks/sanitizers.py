@@ -50,7 +50,7 @@ def load(name):
 
 def balanced_error(file, original, plan, seed, key=None):
     plan = plan.changed(attacks={"run": ["attribute_inference"]})
-    report = fairveil.attack(file, original, plan, key=key, seed=seed)
+    report = fairveil.attack(file, plan, original=original, key=key, seed=seed)
     (guesses,) = report["attribute_inference"]["by_protected"].values()
     guess = guesses["released"]
     error = guess["balanced_error"]

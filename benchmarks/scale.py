@@ -67,11 +67,11 @@ def generate(folder, rows):
 
 
 def release(folder, **options):
-    plan, job = fairveil.dataset("adult").plan, fairveil.release
+    plan = fairveil.dataset("adult").plan
     with tempfile.TemporaryDirectory(dir=folder.parent) as place:
         out, start = Path(place) / "release", time.perf_counter()
         table = folder if options else pd.read_parquet(folder)
-        job(table, plan, seed=0, **options).write(out, format="parquet")
+        fairveil.release(table, plan, out=out, format="parquet", seed=0, **options)
         seconds = time.perf_counter() - start
         report = json.loads((out / "private/report.json").read_text(encoding="utf-8"))
     checked, ncp = report["verification"], report["information_loss"]["ncp"]

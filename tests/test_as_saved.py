@@ -43,7 +43,7 @@ def test_inspect_carries_options_into_the_starter_plan(desk):
     people().to_csv(desk.table, header=False, index=False)
     found = run("inspect", desk.table, "--no-header", "--skip-lines", 0, "--json").json
     assert found["rows"] == 120
-    assert tomllib.loads(found["plan"])["input"] == {"header": False, "skip_lines": 0}
+    assert tomllib.loads(found["starter_plan"])["input"] == {"header": False, "skip_lines": 0}
 
 
 def test_the_settings_do_not_apply_to_our_release_or_its_key(desk):

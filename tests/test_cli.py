@@ -86,7 +86,7 @@ def test_a_bug_shows_no_value(desk, monkeypatch):
 def test_a_termination_while_writing_leaves_nothing(desk):
     script = (
         "import signal; from fairveil import cli;"
-        "from fairveil.jobs import release_description as f;"
+        "from fairveil.jobs.releasing import description as f;"
         "f.write_report = lambda *_: signal.raise_signal(signal.SIGTERM); cli.main()"
     )
     desk.put(keys={"columns": {"keep": ["visits"]}})

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import Desk, contents, plan, run
 
-from fairveil.jobs.output import check_free, staged
+from fairveil.jobs.writing.output import check_free, staged
 
 if sys.platform != "linux":
     pytest.skip("needs Linux's signals and limits", allow_module_level=True)

@@ -43,14 +43,10 @@ __all__ = [
 
 _JOBS = ("assess", "attack", "dataset", "demo", "inspect", "metrics", "release", "tune", "verify")
 
-__getattr__ = exports(
+__getattr__, __dir__ = exports(
     __name__,
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
     | {"register": "pipeline.registry"}
     | {name: name for name in ("datasets", "fairness", "privacy", "search")},
 )
-
-
-def __dir__() -> list[str]:
-    return __all__

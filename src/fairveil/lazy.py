@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 
-def exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
-    """A module's `__getattr__`, given the submodule that is home to each name."""
+def exports(
+    package: str, homes: Mapping[str, str]
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """A module's `__getattr__` and `__dir__`, given the submodule that is home to each name."""
 
     def find(name: str) -> Any:
         if name not in homes:
@@ -16,4 +18,4 @@ def exports(package: str, homes: Mapping[str, str]) -> Callable[[str], Any]:
         module = importlib.import_module(f"{package}.{homes[name]}")
         return module if homes[name] == name else getattr(module, name)
 
-    return find
+    return find, lambda: sorted(homes)

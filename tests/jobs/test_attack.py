@@ -37,7 +37,7 @@ COPY = TOWN[["height", "luck", "ill"]]
 
 def test_a_column_that_the_plan_withholds_is_attacked_if_the_file_has_it():
     modest = keys("attribute_inference") | {"columns": {"keep": ["luck"]}}
-    found = fairveil.attack(COPY, TOWN, modest, seed=0)
+    found = fairveil.attack(COPY, modest, original=TOWN, seed=0)
     assert found["attribute_inference"]["balanced_error"]["value"] < 0.05
     assert found["linkage"]["not_run"]
     assert found["linkage"]["risk"]["value"] is None
@@ -45,12 +45,12 @@ def test_a_column_that_the_plan_withholds_is_attacked_if_the_file_has_it():
 
 def test_a_shuffled_file_needs_its_key():
     shuffled, asked = COPY.sample(frac=1, random_state=0), keys("mutual_information")
-    assert any("--key" in note for note in fairveil.attack(shuffled, TOWN, asked)["notes"])
+    assert any("--key" in note for note in fairveil.attack(shuffled, asked, original=TOWN)["notes"])
     key = pd.DataFrame({"source_row": shuffled.index + 1})
-    found = fairveil.attack(shuffled, TOWN, asked, key=key)
+    found = fairveil.attack(shuffled, asked, original=TOWN, key=key)
     assert found["metrics"]["mutual_information"]["value"] > 0.7
     with pytest.raises(fairveil.InputError, match="not true of"):
-        fairveil.attack(shuffled, TOWN, asked, key=key[::-1])
+        fairveil.attack(shuffled, asked, original=TOWN, key=key[::-1])
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_files_that_do_not_fit_say_how(changes, cause):
 
 def test_a_copy_is_at_risk_and_a_limit_says_so():
     asked = keys("membership", "inference", limits={"membership_risk": [0, 0.1], "ncp": [0, 0]})
-    found = fairveil.attack(COPY, TOWN, asked, control=town(seed=1), seed=0)
+    found = fairveil.attack(COPY, asked, original=TOWN, control=town(seed=1), seed=0)
     assert found["inference"]["risk"]["low"] > 0.8
     assert [check["name"] for check in found["checks"]] == ["membership_risk"]
     assert not found["passed"]
@@ -78,7 +78,9 @@ def test_a_copy_is_at_risk_and_a_limit_says_so():
 def test_linkage_against_an_outside_table():
     control = town(seed=1)
     outside = pd.concat([TOWN[::2], control[::2]])[["id", "luck", "height"]]
-    found = fairveil.attack(COPY, TOWN, keys("linkage"), control=control, outside=outside, seed=0)
+    found = fairveil.attack(
+        COPY, keys("linkage"), original=TOWN, control=control, outside=outside, seed=0
+    )
     assert found["linkage"]["risk"]["value"] > 0.9
 
 
@@ -103,7 +105,7 @@ def test_very_small_tables_with_odd_names(rows):
     odd = {"height": "a b<c>", "luck": "0", "ill": "x=y"}
     table = town(rows).rename(columns=odd)
     asked = {"columns": {"quasi": ["a b<c>", "0"], "sensitive": ["x=y"]}, "protected": {"sex": {}}}
-    found = fairveil.attack(table, table, asked, control=town(rows, 1).rename(columns=odd))
+    found = fairveil.attack(table, asked, original=table, control=town(rows, 1).rename(columns=odd))
     assert all(one["value"] is not None or one["reason"] for one in found["metrics"].values())
 
 

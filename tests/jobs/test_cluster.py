@@ -69,7 +69,7 @@ def assert_sound(out, table):
 
 def test_a_release_in_regions_holds_for_the_whole(client, source, tmp_path):
     folder, table = source
-    fairveil.release(folder, GUARDED, seed=0, scheduler=client).write(tmp_path)
+    fairveil.release(folder, GUARDED, seed=0, scheduler=client, out=tmp_path)
     found = assert_sound(tmp_path, table)
     alone = fairveil.release(table, GUARDED, seed=0).report
     assert found["metrics"]["ncp"]["value"] < 1.25 * alone["metrics"]["ncp"]["value"]
@@ -87,17 +87,15 @@ def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path):
     worker = next(iter(client.nthreads()))
     killer = threading.Timer(1.5, client.restart_workers, [[worker]])
     killer.start()
-    fairveil.release(source[0], GUARDED, scheduler=client).write(tmp_path)
+    fairveil.release(source[0], GUARDED, scheduler=client, out=tmp_path)
     killer.join()
     assert_sound(tmp_path, source[1])
 
 
 def test_limits_bind_and_nothing_is_published(client, source, tmp_path):
     with pytest.raises(fairveil.GuaranteeError, match="ncp"):
-        fairveil.release(source[0], plan(limits={"ncp": [0.9, 1]}), scheduler=client).write(
-            tmp_path
-        )
-    assert not list(tmp_path.iterdir())
+        fairveil.release(source[0], plan(limits={"ncp": [0.9, 1]}), scheduler=client, out=tmp_path)
+    assert [entry.name for entry in tmp_path.iterdir()] == ["private"]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +120,7 @@ def test_trials_give_the_same_results_on_a_cluster(client):
         return (
             fairveil.assess(table, keys, k=[5], repeats=2, **options).results.to_csv(),
             fairveil.tune(table, keys, budget=3, fairness=["reweigh"], **options).trials.to_csv(),
-            fairveil.attack(cells, table, keys, **options)["attribute_inference"],
+            fairveil.attack(cells, keys, original=table, **options)["attribute_inference"],
         )
 
     assert results(client) == results(None)

@@ -10,7 +10,7 @@ from support import MARK, people, plan, privacy_plan
 import fairveil
 from fairveil.evaluation import protection
 from fairveil.evaluation.trial import People
-from fairveil.jobs.attack_inputs import with_control
+from fairveil.jobs.inputs.attack_inputs import with_control
 from fairveil.pipeline.line import protect, shuffle
 from fairveil.pipeline.registry import build
 from fairveil.pipeline.source import open_source

@@ -13,7 +13,7 @@ from fairveil import datasets
 from fairveil.datasets.hospital import hospital
 from fairveil.errors import InputError
 from fairveil.plan import Plan
-from fairveil.privacy.guessing import guess
+from fairveil.privacy.roles.guessing import guess
 from fairveil.report.starter_plan import starter_plan
 
 N = 60
@@ -21,7 +21,7 @@ FEW = ["north", "south", "east"] * (N // 3)
 
 
 def inspect(table, **settings):
-    return fairveil.inspect(table, **settings).record
+    return fairveil.inspect(table, **settings)._record
 
 
 def plan_of(text):
@@ -82,13 +82,13 @@ def test_risk_equals_a_count_by_brute_force(patients):
     sizes = list(Counter(rows).values())
     assert found.unique_rows == sizes.count(1)
     assert found.unique_share == sizes.count(1) / 3000
-    assert (found.risk_max, found.risk_mean) == (1 / min(sizes), len(sizes) / 3000)
+    assert (found.prosecutor_max, found.prosecutor_mean) == (1 / min(sizes), len(sizes) / 3000)
 
 
 def test_the_hospital_gets_the_roles_of_its_own_plan(patients, tmp_path):
     patients.table.to_csv(tmp_path / "t.csv", index=False)
     found = inspect(tmp_path / "t.csv")
-    guessed, written = plan_of(found.plan).columns, patients.plan.columns
+    guessed, written = plan_of(found.starter_plan).columns, patients.plan.columns
     for role in ("identifiers", "quasi", "sensitive"):
         assert getattr(guessed, role) == getattr(written, role)
     assert [c.name for c in found.columns if c.protected] == ["age", "sex", "ethnicity"]
@@ -100,7 +100,7 @@ def test_the_hospital_gets_the_roles_of_its_own_plan(patients, tmp_path):
 
 
 def test_the_examples_make_a_plan_once_uncommented(patients):
-    head, examples = inspect(patients.table).plan.split("# [target]")
+    head, examples = inspect(patients.table).starter_plan.split("# [target]")
     plan = plan_of(f"{head}[target]{re.sub(r'(?m)^#', '', examples)}")
     assert (plan.target.column, list(plan.protected)) == ("referred", ["sex"])
     assert plan.limits == {"disparate_impact": [0.8, 1.25]}
@@ -112,8 +112,8 @@ def test_codes_and_placeholders_are_noticed():
     )
     found = inspect(table)
     assert [c.placeholders for c in found.columns] == [(), ("?", "NA"), ("-99",)]
-    assert '# missing = ["?", "NA", "-99"]' in found.plan
-    assert plan_of(found.plan).columns.categorical == ["zip"]
+    assert '# missing = ["?", "NA", "-99"]' in found.starter_plan
+    assert plan_of(found.starter_plan).columns.categorical == ["zip"]
 
 
 def test_a_doubtful_column_is_withheld_until_a_setting_settles_it(tmp_path):
@@ -121,16 +121,16 @@ def test_a_doubtful_column_is_withheld_until_a_setting_settles_it(tmp_path):
     path.write_text("born,sex\n" + "01/02/1990,F\n03/04/1991,M\n" * 10)
     found = inspect(path)
     assert found.quasi == ("sex",)
-    assert found.doubts["born"] in found.plan
+    assert found.doubts["born"] in found.starter_plan
     settled = inspect(path, day_first=True)
     assert settled.quasi == ("born", "sex")
-    assert plan_of(settled.plan).input.day_first is True
+    assert plan_of(settled.starter_plan).input.day_first is True
 
 
 def test_no_risk_is_claimed_without_quasi_identifiers():
     found = inspect(pd.DataFrame({"x": FEW, "y": FEW}))
-    assert (found.risk_max, found.risk_mean) == (None, None)
-    assert "No quasi-identifier was found" in found.plan
+    assert (found.prosecutor_max, found.prosecutor_mean) == (None, None)
+    assert "No quasi-identifier was found" in found.starter_plan
 
 
 def test_an_unknown_setting_is_refused():
@@ -160,7 +160,7 @@ def test_every_usual_quasi_identifier_of_adult_is_found():
 
 
 def test_no_name_or_case_number_of_compas_is_released(real_data):
-    plan = plan_of(inspect(real_data / "compas-scores-two-years.csv").plan)
+    plan = plan_of(inspect(real_data / "compas-scores-two-years.csv").starter_plan)
     assert {"id", "name", "first", "last", "c_case_number"} <= set(plan.columns.identifiers)
     assert {"dob", "sex", "race"} <= set(plan.columns.quasi)
 
@@ -232,11 +232,11 @@ def test_kinds_of_identifier_from_values(name, values, kind):
 def test_a_repeating_identifier_becomes_the_person():
     twice = np.arange(N) // 2
     table = pd.DataFrame({"visit_id": range(N), "doctor_id": twice, "patient_nbr": twice})
-    assert plan_of(inspect(table).plan).columns.person == "patient_nbr"
+    assert plan_of(inspect(table).starter_plan).columns.person == "patient_nbr"
     table = table.assign(
         patient_nbr=range(N), patient_name=FEW, mrn=["?", "?", *"ab"] + [None] * 56
     )
-    assert plan_of(inspect(table).plan).columns.person is None
+    assert plan_of(inspect(table).starter_plan).columns.person is None
 
 
 def test_the_safe_harbor_example_makes_a_plan_once_uncommented():
@@ -244,12 +244,12 @@ def test_the_safe_harbor_example_makes_a_plan_once_uncommented():
     table = pd.DataFrame(
         {"zip": ["02139", "60601"] * 30, "dob": days, "seen": days, "age": [40, 95] * 30}
     )
-    head, rest = inspect(table.assign(city=FEW)).plan.split("# [safe_harbor]")
+    head, rest = inspect(table.assign(city=FEW)).starter_plan.split("# [safe_harbor]")
     example = re.sub(r"(?m)^# ", "", rest.split("\n\n")[0])
     found = plan_of(f"{head}[safe_harbor]{example}").safe_harbor
     assert found.zip + found.birth_dates + found.dates + found.ages == list(table)
     assert '"city" looks like places smaller than a state' in example
-    assert "safe_harbor" not in inspect(pd.DataFrame({"sex": FEW, "x": FEW})).plan
+    assert "safe_harbor" not in inspect(pd.DataFrame({"sex": FEW, "x": FEW})).starter_plan
 
 
 def test_an_amount_is_no_place_and_initials_yield_to_a_name():

@@ -205,6 +205,8 @@ def test_attack_takes_a_synthetic_release(tmp_path):
     desk = Desk(tmp_path).put(people(400), synthetic())
     desk.release()
     asked = synthetic(attacks={"run": ["attribute_inference", "membership"]})
-    found = fairveil.attack(desk.file, desk.table, asked, control=people(400, seed=1), seed=0)
+    found = fairveil.attack(
+        desk.file, asked, original=desk.table, control=people(400, seed=1), seed=0
+    )
     assert "synthetic" in found["attribute_inference"]["not_run"]
     assert found["membership"]["risk"]["value"] < 0.3

@@ -7,7 +7,7 @@ from support import MARK, Desk, contents, people, plan, privacy_plan
 
 import fairveil
 from fairveil.errors import GuaranteeError
-from fairveil.jobs import release_description
+from fairveil.jobs.releasing import description
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def test_a_run_that_stops_while_writing_leaves_nothing(desk, monkeypatch, error,
     def stop(*arguments):
         raise error
 
-    monkeypatch.setattr(release_description, "write_report", stop)
+    monkeypatch.setattr(description, "write_report", stop)
     desk.release(code=code)
     assert not desk.out.exists()
 

@@ -150,6 +150,6 @@ def test_latent_columns_are_quasi_identifiers(desk, privacy):
         found = desk.verify(file, keyed=keyed).json
         assert (found["passed"], found["k"], found["risk"]["columns"]) == (True, smallest, latent)
     asked = keys(LAFTR, privacy=privacy, attacks={"run": ["mutual_information", "membership"]})
-    report = fairveil.attack(desk.file, desk.table, asked, key=desk.key, seed=1)
+    report = fairveil.attack(desk.file, asked, original=desk.table, key=desk.key, seed=1)
     told = report["mutual_information"]["by_protected"]["sex"]
     assert set(latent) <= {column["column"] for column in told}

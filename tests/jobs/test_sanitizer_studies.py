@@ -85,7 +85,13 @@ def test_a_black_box_is_undone_on_people_it_did_not_teach(control, taught, score
     released = Mirror().transform(original).drop(columns=["name", "sex"])
     others = control and telling(control, seed=1)
     found = fairveil.attack(
-        released, original, keys("reconstruction"), control=others, sanitizer=box, seed=1, jobs=1
+        released,
+        keys("reconstruction"),
+        original=original,
+        control=others,
+        sanitizer=box,
+        seed=1,
+        jobs=1,
     )["reconstruction"]
     assert (box.rows, found["training_rows"], found["test_rows"]) == (taught, taught, scored)
     age = next(column for column in found["columns"] if column["column"] == "age")
@@ -98,7 +104,9 @@ def test_a_generalized_release_is_attacked_with_its_key_and_a_black_box(tmp_path
     desk.release("--seed", 1)
     table = fairveil.read_table(desk.table).drop(columns="name")
     box = Repair("sex", "hired", random_state=1).fit(table)
-    report = fairveil.attack(desk.file, desk.table, asked, key=desk.key, sanitizer=box, seed=1)
+    report = fairveil.attack(
+        desk.file, asked, original=desk.table, key=desk.key, sanitizer=box, seed=1
+    )
     assert np.isfinite(report["reconstruction"]["gain"]["value"])
     assert any("understate" in note for note in report["reconstruction"]["notes"])
     assert "--control" in report["linkage"]["not_run"]

@@ -163,7 +163,7 @@ def test_the_written_plan_releases_with_its_infinite_limit(tuned):
     assert json.loads((out / "report.json").read_text())["checks"][0]["asked"] == "at least 0.7"
     assert found.plan.limits["disparate_impact"][1] == math.inf
     released = fairveil.release(TABLE, out / "plan.toml", seed=1)
-    assert released.report.record.plan["limits"] == PLAN["limits"]
+    assert released.report._record.plan["limits"] == PLAN["limits"]
     assert set(released.data) - {"weight"} == set(TABLE)
     assert released.data.groupby(["age", "sex"], observed=True).size().min() >= 10
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fairveil.errors import InputError
 from fairveil.plan.sections import SafeHarbor
-from fairveil.privacy.safe_harbor import check_released, treat
+from fairveil.privacy.harbor.clauses import check_released, treat
 from fairveil.table.cells import write_range
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain

@@ -7,8 +7,8 @@ from fairveil.errors import Check
 from fairveil.estimates import Estimate
 from fairveil.evaluation.records import Setting, Spread, Stage, Trial
 from fairveil.fairness.records import GroupMetrics, GroupRates
-from fairveil.privacy.inspection import ColumnGuess, Inspection
 from fairveil.privacy.records import Diversity, GroupLoss, InformationLoss, Risk, Verification
+from fairveil.privacy.roles.records import ColumnGuess, Inspection
 from fairveil.report.terms import RATES
 from fairveil.results import (
     AssessRecord,
@@ -47,7 +47,7 @@ def measured(impact, groups, protected, kind="predictions"):
 
 
 def verification(column="age"):
-    risk = Risk((column,), 310, 0.0, 0.1, 0.062, {"1": 0, "2–4": 0, "5+": 5000})
+    risk = Risk((column,), 310, 0.0, 0.1, 0.062, {"1": 0, "2-4": 0, "5+": 5000})
     everything = replace(risk, unique_share=0.93, prosecutor_max=1.0)
     checks = [Check("k", "at least 10", "10", True)]
     diversity = [Diversity("diagnosis", 3, 0.41, None)]
@@ -81,7 +81,7 @@ def released(column="age", groups=("Northern", "Southern"), impact=0.92):
         provenance=Provenance(
             "2026-01-02T03:04:05Z", 7, "in.csv", {"x": "1"}, {"source": "a" * 64}
         ),
-        risk_before=Risk((column,), 4600, 0.85, 1.0, 0.92, {"1": 4250, "2–4": 700, "5+": 50}),
+        risk_before=Risk((column,), 4600, 0.85, 1.0, 0.92, {"1": 4250, "2-4": 700, "5+": 50}),
         notes=[f"A note on {column}."],
         verification=verification(column),
         information_loss=InformationLoss(
@@ -263,5 +263,5 @@ EVERY_SHAPE = {
     "verify": lambda: verification(HOSTILE),
     "verify, no quasi-identifier": lambda: fairness_alone().verification,
     "inspect": lambda: inspection(HOSTILE),
-    "inspect, no quasi-identifier": lambda: replace(inspection(), quasi=(), risk_max=None),
+    "inspect, no quasi-identifier": lambda: replace(inspection(), quasi=(), prosecutor_max=None),
 }

@@ -36,13 +36,13 @@ def test_the_budget_lists_each_step():
     assert "ε = 20, δ = 1e-06" in page
     assert "promises little" in page
     assert "It cannot repeat the noise" in page
-    for spend in report.record.budget:
+    for spend in report._record.budget:
         assert f"{spend.detail} {spend.rho:.3g}" in page
 
 
 def test_risk_with_no_population_is_a_bound_and_the_threshold_is_the_plans():
     report = releases.of_case("person codes").report
-    found, page = report.record.verification, pages.text(report.to_html())
+    found, page = report._record.verification, pages.text(report.to_html())
     assert f"≤ {percent(found.risk.marketer)}" in page
     assert "is over 15.0%" in page
     assert f"{percent(found.linked_unique_share)} of people" in page

@@ -21,13 +21,13 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fairveil.arrays import Floats
 from fairveil.models.classifiers import fit
 from fairveil.table.cells import Labels, parse
 from fairveil.table.encoding import CellEncoder
 from fairveil.table.kinds import Kind, distinct, kind_of, positions
 
 Codes = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Matrix = NDArray[np.float32]
 
 # In order of preference, where two do equally well.

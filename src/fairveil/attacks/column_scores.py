@@ -7,13 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from fairveil.arrays import Floats
 from fairveil.estimates import Estimate
 from fairveil.table.cells import Labels, parse
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import distinct, kind_of, positions
 
-Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
 

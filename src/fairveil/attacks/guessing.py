@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
+from fairveil.arrays import Floats
 from fairveil.attacks.attackers import (
     FULL,
     QUICK,
@@ -17,7 +18,6 @@ from fairveil.attacks.attackers import (
     Codes,
     Evidence,
     Feature,
-    Floats,
     even_sample,
     train,
 )

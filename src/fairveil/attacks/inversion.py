@@ -11,7 +11,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from fairveil.attacks.column_scores import Floats, Rows, Truth, typical
+from fairveil.arrays import Floats
+from fairveil.attacks.column_scores import Rows, Truth, typical
 from fairveil.table.kinds import kind_of, positions
 
 # Only the largest groups have enough pairs to show their maps.

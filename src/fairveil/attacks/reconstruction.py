@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairveil.attacks.column_scores import Floats, Rows, Truth, mean_gain
+from fairveil.arrays import Floats
+from fairveil.attacks.column_scores import Rows, Truth, mean_gain
 from fairveil.attacks.exposure import Exposure, NotRun
 from fairveil.attacks.guessing import guess_group
 from fairveil.attacks.inversion import invert

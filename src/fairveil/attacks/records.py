@@ -123,11 +123,13 @@ class ControlledAttack:
     """`risk` is the worst of `variants`. `before` is the risk had the original been released.
 
     `by_group` is the worst variant's risk, keyed by protected column and then by group.
+    `columns` are those that the attacker worked with.
     """
 
     risk: Estimate
     before: Estimate | None = None
     worst: str | None = None
+    columns: list[str] = field(default_factory=list)
     variants: dict[str, Success] = field(default_factory=dict)
     by_group: dict[str, dict[str, Estimate]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fairveil.attacks.column_scores import Floats, Rows, Truth, typical
+from fairveil.arrays import Floats
+from fairveil.attacks.column_scores import Rows, Truth, typical
 
 LEAF_SIZES = (3, 25)
 # Splits are chosen to tell the commonest categories apart. A leaf may still answer any.

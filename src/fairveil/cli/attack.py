@@ -33,8 +33,8 @@ def attack(
     with progress_bars():
         report = fairveil.attack(
             file,
-            original,
             plan_with(plan, settings),
+            original=original,
             key=key,
             control=control,
             outside=outside,

@@ -100,7 +100,6 @@ def release(
             scheduler=scheduler,
             force=force,
         )
-    assert result.report is not None
     show(result.report, as_json)
     _point_to(out)
 

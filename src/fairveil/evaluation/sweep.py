@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.errors import GuaranteeError
 from fairveil.evaluation.figures import ALL, Figures, decision_figures, loss_figures
 from fairveil.evaluation.protection import Sanitized, protection_figures
@@ -26,7 +27,6 @@ from fairveil.plan import Plan
 from fairveil.table.cells import WEIGHT
 from fairveil.table.groups import NO_OUTCOME, intersect
 
-Floats = NDArray[np.float64]
 Section = dict[str, Any]
 
 NONE, DP = "none", "dp"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from fairveil.fairness.sanitizers.transport import Transport
 
 __all__ = ["LAFTR", "GANSan", "Repair", "Resampling", "Reweighing", "Sanitizer", "Transport"]
-__getattr__ = exports(
+__getattr__, __dir__ = exports(
     __name__,
     {
         "GANSan": "sanitizers.gansan",

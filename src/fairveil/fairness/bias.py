@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from fairveil.fairness.formulas import Floats
+from fairveil.arrays import Floats
 from fairveil.fairness.metrics import compared_groups
 from fairveil.table.groups import Groups
 

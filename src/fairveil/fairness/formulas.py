@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from fairveil.arrays import Floats
 
 _ALL, _NEGATIVE, _POSITIVE = [[1, 1], [1, 1]], [[1, 1], [0, 0]], [[0, 0], [1, 1]]
 _SELECTED = [[0, 1], [0, 1]]

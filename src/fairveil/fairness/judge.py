@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.errors import Check, InputError, suggest
 from fairveil.fairness import formulas
-from fairveil.fairness.formulas import CONTRASTS, RATES, Floats
+from fairveil.fairness.formulas import CONTRASTS, RATES
 from fairveil.fairness.metrics import compared_groups
 from fairveil.models.classifiers import counts_by_threshold
 from fairveil.table.groups import Groups, with_intersections

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from fairveil.arrays import Floats
 from fairveil.estimates import Estimate
 from fairveil.fairness import formulas
 from fairveil.fairness.bootstrap import draw_counts
-from fairveil.fairness.formulas import CONTRASTS, OVERALL, RATES, SHARES, Floats
+from fairveil.fairness.formulas import CONTRASTS, OVERALL, RATES, SHARES
 from fairveil.fairness.records import GroupMetrics, GroupRates
 from fairveil.table.groups import NO_OUTCOME, Groups, intersect, with_intersections
 
@@ -100,7 +101,7 @@ class _Counts:
         return [
             GroupRates(
                 group=name,
-                count=int(sizes[group]),
+                rows=int(sizes[group]),
                 privileged=group == groups.privileged,
                 too_small=bool(sizes[group] < ENOUGH_ROWS),
                 rates={rate: estimates[group] for rate, estimates in rates.items()},

@@ -13,7 +13,7 @@ class GroupRates:
     """One group's `selection_rate`, `true_positive_rate`, `accuracy` and so on."""
 
     group: str
-    count: int
+    rows: int
     privileged: bool
     too_small: bool
     rates: dict[str, Estimate]

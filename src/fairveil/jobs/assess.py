@@ -15,11 +15,11 @@ from fairveil.evaluation.figures import group_key
 from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_points
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS
 from fairveil.extras import require
-from fairveil.jobs.arguments import as_list, method_names
-from fairveil.jobs.foreign_release import read_aligned
-from fairveil.jobs.output import PathLike, claim, staged
+from fairveil.jobs.inputs.arguments import as_list, method_names
+from fairveil.jobs.inputs.foreign_release import read_aligned
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.report_files import REPORT_FILES, write_report
+from fairveil.jobs.writing.output import PathLike, claim, staged
+from fairveil.jobs.writing.reports import REPORT_FILES, write_report
 from fairveil.models.classifiers import THRESHOLDS
 from fairveil.parallel import on_cluster, run_tasks, workers_for
 from fairveil.pipeline.checks import check_fairness, check_privacy

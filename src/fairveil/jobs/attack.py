@@ -16,13 +16,13 @@ from fairveil.evaluation.audit import (
     row_by_row,
 )
 from fairveil.evaluation.limits import check_limit_names, check_limits
-from fairveil.jobs.attack_inputs import exposing, read_outside, rows_correspond, with_control
-from fairveil.jobs.black_box import reconstruct_with
-from fairveil.jobs.foreign_release import read_aligned, read_synthetic
-from fairveil.jobs.output import PathLike, claim
+from fairveil.jobs.inputs.attack_inputs import exposing, read_outside, rows_correspond, with_control
+from fairveil.jobs.inputs.black_box import reconstruct_with
+from fairveil.jobs.inputs.foreign_release import read_aligned, read_synthetic
+from fairveil.jobs.inputs.released_file import package_of
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.released_file import package_of
-from fairveil.jobs.report_files import REPORT_FILES, saved
+from fairveil.jobs.writing.output import PathLike, claim
+from fairveil.jobs.writing.reports import REPORT_FILES, saved
 from fairveil.parallel import on_cluster, workers_for
 from fairveil.pipeline.source import open_source
 from fairveil.pipeline.synthesis import is_synthetic
@@ -37,9 +37,9 @@ _MODELS = 30
 
 def attack(
     file: TableLike,
-    original: TableLike,
     plan: PlanLike,
     *,
+    original: TableLike,
     key: TableLike | None = None,
     control: TableLike | None = None,
     outside: TableLike | None = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fairveil import datasets
 from fairveil.datasets import Dataset
-from fairveil.jobs.output import PathLike, staged, write_text
+from fairveil.jobs.writing.output import PathLike, staged, write_text
 from fairveil.table.writing import write_table
 
 

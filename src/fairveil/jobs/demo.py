@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fairveil.datasets.hospital import hospital
 from fairveil.jobs.dataset import file_names, write_dataset
-from fairveil.jobs.output import PathLike, staged
 from fairveil.jobs.release import release
-from fairveil.jobs.release_folder import FOLDERS, Release
+from fairveil.jobs.releasing.folder import FOLDERS, Release
+from fairveil.jobs.writing.output import PathLike, staged
 
 DEMO_FOLDER = "fairveil-demo"
 _MARK = ".fairveil-demo"

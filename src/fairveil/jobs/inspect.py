@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from fairveil.jobs.output import PathLike, claim, staged, write_text
+from fairveil.jobs.writing.output import PathLike, claim, staged, write_text
 from fairveil.plan import Plan
-from fairveil.privacy.guessing import guess
-from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.risk import table_risk
+from fairveil.privacy.roles.guessing import guess
+from fairveil.privacy.roles.records import Inspection
 from fairveil.progress import step
 from fairveil.report import Report
 from fairveil.report.starter_plan import starter_plan
@@ -35,12 +35,12 @@ def inspect(
             columns.append(guess(name, column, doubtful=name in loaded.doubts))
             advance()
     quasi = [column.name for column in columns if column.role == "quasi"]
-    unique_rows, risk_max, risk_mean = 0, None, None
+    unique_rows, prosecutor_max, prosecutor_mean = 0, None, None
     if quasi:
         with step("Counting unique rows"):
             risk = table_risk(frame, quasi)
         unique_rows = risk.rows_by_class_size["1"]
-        risk_max, risk_mean = risk.prosecutor_max, risk.prosecutor_mean
+        prosecutor_max, prosecutor_mean = risk.prosecutor_max, risk.prosecutor_mean
     found = Inspection(
         rows=rows,
         columns=tuple(columns),
@@ -49,11 +49,13 @@ def inspect(
         quasi=tuple(quasi),
         unique_rows=unique_rows,
         unique_share=unique_rows / max(rows, 1),
-        risk_max=risk_max,
-        risk_mean=risk_mean,
-        plan=starter_plan(columns, rows, loaded.doubts, chosen.model_dump(exclude_none=True)),
+        prosecutor_max=prosecutor_max,
+        prosecutor_mean=prosecutor_mean,
+        starter_plan=starter_plan(
+            columns, rows, loaded.doubts, chosen.model_dump(exclude_none=True)
+        ),
     )
     if place:
         with staged(place.parent, [place.name], force) as folder:
-            write_text(folder / place.name, found.plan)
+            write_text(folder / place.name, found.starter_plan)
     return Report(found)

@@ -13,10 +13,10 @@ from fairveil.errors import InputError
 from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
-from fairveil.jobs.decisions import read_decisions
-from fairveil.jobs.output import PathLike, claim
-from fairveil.jobs.released_file import package_of
-from fairveil.jobs.report_files import REPORT_FILES, saved
+from fairveil.jobs.inputs.decisions import read_decisions
+from fairveil.jobs.inputs.released_file import package_of
+from fairveil.jobs.writing.output import PathLike, claim
+from fairveil.jobs.writing.reports import REPORT_FILES, saved
 from fairveil.pipeline.names import bind, require
 from fairveil.pipeline.source import person_numbers, with_table_values
 from fairveil.plan import Plan, PlanLike, as_plan

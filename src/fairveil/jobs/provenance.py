@@ -20,8 +20,8 @@ _PACKAGES = ("fairveil", "numpy", "pandas", "pyarrow", "scikit-learn", "numba")
 
 def choose_seed(seed: int | None) -> int:
     if seed is None:
-        # Small enough that any JSON reader keeps every digit.
-        return secrets.randbits(53)
+        # Small enough that a spreadsheet keeps every digit.
+        return secrets.randbits(49)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError("The seed should be a whole number, 0 or more.")
     return int(seed)

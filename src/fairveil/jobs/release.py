@@ -17,20 +17,21 @@ from fairveil.evaluation.limits import (
 from fairveil.evaluation.sanitizing import sanitizing_metrics, sanitizing_of
 from fairveil.evaluation.trial import People, Rehearsal, run_trial
 from fairveil.fairness.metrics import measure
-from fairveil.jobs.cluster_release import ClusterRelease
-from fairveil.jobs.output import PathLike, claim
 from fairveil.jobs.provenance import choose_seed, provenance
-from fairveil.jobs.release_columns import (
+from fairveil.jobs.releasing.columns import (
     column_record,
     latent_records,
     left_readable,
     weight_records,
 )
-from fairveil.jobs.release_description import Measured
-from fairveil.jobs.release_files import person_codes, verified, whole_table
-from fairveil.jobs.release_folder import FOLDERS, Format, Release, check_format, write_failure
+from fairveil.jobs.releasing.description import Measured
+from fairveil.jobs.releasing.folder import FOLDERS, Format, Release, check_format, write_failure
+from fairveil.jobs.releasing.on_cluster import ClusterRelease, release_on_cluster
+from fairveil.jobs.releasing.tables import person_codes, verified, whole_table
+from fairveil.jobs.writing.output import PathLike, claim
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
+from fairveil.pipeline.registry import check_options
 from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.verification import audience_of
 from fairveil.plan import PlanLike, as_plan
@@ -42,7 +43,7 @@ from fairveil.report import Report
 from fairveil.results import ReleaseRecord, Rows
 from fairveil.search.resolve import needs_search, resolve, search_checks
 from fairveil.table.groups import with_intersections
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import TableLike, path_of
 
 
 @overload
@@ -53,7 +54,6 @@ def release(
     out: PathLike | None = None,
     format: Format | None = None,
     seed: int | None = None,
-    scheduler: None = None,
     force: bool = False,
 ) -> Release: ...
 @overload
@@ -61,7 +61,7 @@ def release(
     table: TableLike,
     plan: PlanLike,
     *,
-    out: PathLike | None = None,
+    out: PathLike,
     format: Format | None = None,
     seed: int | None = None,
     scheduler: Any,
@@ -80,32 +80,43 @@ def release(
     """Protect `table` as the plan says. It is written to `out`, or later by the result's `write`.
 
     Raises GuaranteeError, with the report in it, where a guarantee or a limit is not met.
-    With a Dask `scheduler`, `table` is a folder of Parquet files, and writing does all the work.
+    With a Dask `scheduler`, `table` is a folder of Parquet files, and the result is only in `out`.
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
+    check_options("privacy", plan)
+    check_options("fairness", plan)
     check_format(format)
-    if format and out is None:
-        raise InputError("A format needs `out`. Give it, or give the format to `write`.")
     claim(out, FOLDERS, force, table)
+    if out is None:
+        if format or scheduler is not None:
+            raise InputError("`format` and `scheduler` need `out`, the folder to write to.")
+        return Release(protect_and_measure(open_source(table, plan), seed), path_of(table))
     try:
-        result: Release | ClusterRelease
         if scheduler is None:
-            result = Release(protect_and_measure(open_source(table, plan), seed))
-        else:
-            result = ClusterRelease(table, plan, seed, scheduler, protect_and_measure)
-        if out is not None:
+            result = Release(protect_and_measure(open_source(table, plan), seed), path_of(table))
             result.write(out, format=format, force=force)
+            return result
+        if format == "csv":
+            raise InputError("A cluster writes a folder of Parquet files. Use --format parquet.")
+        return release_on_cluster(
+            table,
+            plan,
+            out,
+            on_one_machine=protect_and_measure,
+            seed=seed,
+            scheduler=scheduler,
+            force=force,
+        )
     except GuaranteeError as error:
-        if out is not None and error.report is not None:
+        if error.report is not None:
             error.add_note(f"The report is {write_failure(error.report, out, force)}")
         raise
-    return result
 
 
 def protect_and_measure(source: Source, seed: int) -> Measured:
     check_plan(source.plan)
-    record = _before(source, seed)
+    record = _record_of_source(source, seed)
     try:
         if needs_search(source.plan):
             resolved, search = resolve(source, People.of(source, seed), seed)
@@ -115,14 +126,17 @@ def protect_and_measure(source: Source, seed: int) -> Measured:
     except GuaranteeError as shortfall:
         failed = replace(record, checks=list(shortfall.checks))
         raise GuaranteeError(failed.checks, Report(failed)) from None
-    whole = whole_table(source, protected, person_codes(source, seed))
-    record = _after(record, source, protected, verified(whole, whole, source, protected), seed)
+    codes = person_codes(source, seed)
+    whole = whole_table(source, protected, codes)
+    record = _with_measures(
+        record, source, protected, verified(whole, whole, source, protected), seed
+    )
     if not record.passed:
         raise GuaranteeError(record.checks, Report(record))
-    return Measured(source, protected, list(whole.columns), record)
+    return Measured(source, protected, codes, whole, record)
 
 
-def _before(source: Source, seed: int) -> ReleaseRecord:
+def _record_of_source(source: Source, seed: int) -> ReleaseRecord:
     quasi = source.plan.columns.quasi
     labels, risk = None, None
     if quasi:
@@ -144,7 +158,7 @@ def _before(source: Source, seed: int) -> ReleaseRecord:
     )
 
 
-def _after(
+def _with_measures(
     record: ReleaseRecord,
     source: Source,
     protected: Protected,

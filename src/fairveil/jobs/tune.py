@@ -16,11 +16,18 @@ from fairveil.evaluation.trial import People
 from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.judge import JUDGED
 from fairveil.fairness.metrics import measure
-from fairveil.jobs.arguments import method_names
-from fairveil.jobs.output import FRONTIER, PathLike, claim, place_for_failure, staged, write_text
+from fairveil.jobs.inputs.arguments import method_names
 from fairveil.jobs.provenance import provenance
-from fairveil.jobs.report_files import PAGE, REPORT_FILES, write_report
-from fairveil.jobs.tuning_log import TuningLog
+from fairveil.jobs.writing.output import (
+    FRONTIER,
+    PathLike,
+    claim,
+    place_for_failure,
+    staged,
+    write_text,
+)
+from fairveil.jobs.writing.reports import PAGE, REPORT_FILES, write_report
+from fairveil.jobs.writing.tuning_log import TuningLog
 from fairveil.parallel import each_result, on_cluster
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.registry import with_registered

@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
-from fairveil.jobs.cluster_release import verify_on_cluster
-from fairveil.jobs.output import PathLike, claim
-from fairveil.jobs.released_file import (
+from fairveil.jobs.inputs.released_file import (
     for_other_file,
     package_of,
     read_key,
@@ -19,7 +17,9 @@ from fairveil.jobs.released_file import (
     read_translated,
     with_source_names,
 )
-from fairveil.jobs.report_files import REPORT_FILES, saved
+from fairveil.jobs.releasing.on_cluster import verify_on_cluster
+from fairveil.jobs.writing.output import PathLike, claim
+from fairveil.jobs.writing.reports import REPORT_FILES, saved
 from fairveil.pipeline.checks import check_diversity
 from fairveil.pipeline.names import bind
 from fairveil.pipeline.registry import check_options
@@ -34,8 +34,8 @@ from fairveil.pipeline.source import hierarchies_of, open_source, person_numbers
 from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.pipeline.verification import audience_of, blurred_columns, is_separate, linking_checks
 from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.privacy.harbor.clauses import treat
 from fairveil.privacy.risk import Audience
-from fairveil.privacy.safe_harbor import treat
 from fairveil.privacy.separate import CLASS
 from fairveil.privacy.verifier import source_checks, verify_table
 from fairveil.report import Report

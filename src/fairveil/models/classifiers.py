@@ -16,9 +16,8 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
+from fairveil.arrays import Floats
 from fairveil.errors import InputError
-
-Floats = NDArray[np.float64]
 
 THRESHOLDS = np.arange(1, 100) / 100
 

@@ -78,7 +78,9 @@ class Protected:
 
 
 def protect(source: Source, seed: int) -> Protected:
-    return weigh(source, deidentify(source, prepare(source, seed), seed), seed)
+    prepared = prepare(source, seed)
+    deidentified = deidentify(source, prepared, seed)
+    return weigh(source, deidentified, seed)
 
 
 def prepare(source: Source, seed: int) -> Protected:

@@ -15,8 +15,8 @@ from fairveil.errors import InputError, suggest
 from fairveil.pipeline.names import bind, named_by
 from fairveil.plan import Plan
 from fairveil.plan.sections import CLAUSES, Value
-from fairveil.privacy.pooling import Pool
-from fairveil.privacy.safe_harbor import check_released, treat
+from fairveil.privacy.harbor.clauses import check_released, treat
+from fairveil.privacy.harbor.pooling import Pool
 from fairveil.table.cells import Labels, as_cells
 from fairveil.table.groups import Groups, groups_of, outcomes, require_numbers
 from fairveil.table.hierarchy import Hierarchy

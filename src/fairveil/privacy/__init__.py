@@ -13,6 +13,6 @@ if TYPE_CHECKING:
     from fairveil.privacy.synthetic import Synthetic
 
 __all__ = ["Anatomy", "Bands", "Microaggregation", "Mondrian", "PrivateNaiveBayes", "Synthetic"]
-__getattr__ = exports(
+__getattr__, __dir__ = exports(
     __name__, {name: name.lower() for name in __all__} | {"PrivateNaiveBayes": "naive_bayes"}
 )

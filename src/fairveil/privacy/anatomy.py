@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Indexes
 from fairveil.errors import Check, GuaranteeError, InputError
 from fairveil.plan import Plan
 from fairveil.privacy.base import Deidentifier
@@ -20,7 +21,6 @@ from fairveil.table.groups import column_of
 
 CLASS = "class"
 
-Indexes = NDArray[np.intp]
 
 _NONE = -1
 # These bound the search for a class with room, so that time stays linear in the rows.

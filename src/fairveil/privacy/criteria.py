@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.errors import Check, GuaranteeError, InputError
 from fairveil.plan import Plan
 from fairveil.privacy.compiled import compiled
@@ -19,7 +20,6 @@ from fairveil.table.domain import Domain
 from fairveil.table.groups import column_of
 
 Ints = NDArray[np.int32]
-Floats = NDArray[np.float64]
 
 # Stay a rounding error inside t, so that any other arithmetic agrees that t holds.
 _MARGIN = 1e-10

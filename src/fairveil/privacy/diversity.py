@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.privacy.records import Diversity
 from fairveil.table.kinds import kind_of
-
-Indexes = NDArray[np.intp]
 
 
 def diversity_of(

@@ -10,13 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Indexes
 from fairveil.plan.sections import Protected
 from fairveil.privacy.mondrian import Mondrian
 from fairveil.table.domain import Domain
 from fairveil.table.groups import ProtectedLike, as_rules
 from fairveil.table.kinds import kind_of, positions
-
-Indexes = NDArray[np.intp]
 
 
 class Microaggregation(Mondrian):

@@ -14,7 +14,7 @@ from fairveil.privacy.records import GroupRisk, Risk
 from fairveil.table.cells import Labels
 from fairveil.table.groups import Groups
 
-_SIZE_BINS = {"1": 1, "2–4": 2, "5–9": 5, "10–19": 10, "20–49": 20, "50+": 50}
+_SIZE_BINS = {"1": 1, "2-4": 2, "5-9": 5, "10-19": 10, "20-49": 20, "50+": 50}
 _MOST_DRIVER_WORK = 20_000_000
 
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
+from fairveil.privacy.roles.records import Inspection
 from fairveil.report import summaries
 from fairveil.report.terminal import Summary
 from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord, TuneRecord
@@ -44,14 +44,14 @@ class Report(Mapping[str, Any]):
     def __init__(self, record: Any) -> None:
         if type(record) not in _FORMS:
             raise TypeError(f"There is no report for a {type(record).__name__}.")
-        self.record = record
+        self._record = record
 
     @property
     def _form(self) -> _Form:
-        return _FORMS[type(self.record)]
+        return _FORMS[type(self._record)]
 
     def _entries(self) -> dict[str, Any]:
-        return {"format": FORMAT, "kind": self._form.kind} | _fields(self.record)
+        return {"format": FORMAT, "kind": self._form.kind} | _fields(self._record)
 
     def __getitem__(self, key: str) -> Any:
         return plain(self._entries()[key])
@@ -73,7 +73,7 @@ class Report(Mapping[str, Any]):
         """A whole page, with no script and no need of a network."""
         from fairveil.report.page import render
 
-        return render(self._form.template, record=self.record)
+        return render(self._form.template, record=self._record)
 
     def _repr_html_(self) -> str:
         return (
@@ -83,7 +83,7 @@ class Report(Mapping[str, Any]):
         )
 
     def __rich__(self) -> Summary:
-        return self._form.summary(self.record)
+        return self._form.summary(self._record)
 
     def __repr__(self) -> str:
         return str(self.__rich__())

@@ -7,8 +7,8 @@ from typing import Any
 
 import tomli_w
 
-from fairveil.privacy.identifier_kinds import CLAUSES, DATES, OLD_AGES
-from fairveil.privacy.inspection import ColumnGuess, Role
+from fairveil.privacy.roles.identifier_kinds import CLAUSES, DATES, OLD_AGES
+from fairveil.privacy.roles.records import ColumnGuess, Role
 
 K = 10
 

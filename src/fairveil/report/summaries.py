@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from fairveil.attacks.records import Attacks
 from fairveil.errors import Check
-from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Verification
+from fairveil.privacy.roles.records import Inspection
 from fairveil.report import (
     attack_findings,
     metrics_verdict,

@@ -8,8 +8,8 @@ from typing import Literal
 
 from fairveil.estimates import Estimate
 from fairveil.fairness.records import GroupMetrics
-from fairveil.privacy.inspection import Inspection
 from fairveil.privacy.records import Risk, Verification
+from fairveil.privacy.roles.records import Inspection
 from fairveil.report import attack_findings
 from fairveil.report.formats import (
     Style,
@@ -110,8 +110,8 @@ def of_inspection(record: Inspection) -> Verdict:
     findings = [
         f"Unique on {listed(record.quasi, _MOST_NAMES)}: {count(record.unique_rows)} of "
         f"{counted(record.rows, 'row')} ({percent(record.unique_share)}).",
-        f"The chance of being picked out is {percent(record.risk_max)} at most, and "
-        f"{percent(record.risk_mean)} on average.",
+        f"The chance of being picked out is {percent(record.prosecutor_max)} at most, and "
+        f"{percent(record.prosecutor_mean)} on average.",
     ]
     return Verdict("caution", f"{percent(record.unique_share)} of rows are unique", findings, [])
 

@@ -8,4 +8,4 @@ if TYPE_CHECKING:
     from fairveil.search.mitiband import Mitiband
 
 __all__ = ["Mitiband"]
-__getattr__ = exports(__name__, {"Mitiband": "mitiband"})
+__getattr__, __dir__ = exports(__name__, {"Mitiband": "mitiband"})

@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fairveil.arrays import Floats
 from fairveil.errors import InputError, suggest
-from fairveil.fairness.formulas import CONTRASTS, RATES, Floats, unfairness
+from fairveil.fairness.formulas import CONTRASTS, RATES, unfairness
 from fairveil.fairness.judge import Judge, Verdict
 from fairveil.models.classifiers import THRESHOLDS
 from fairveil.progress import step

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn.preprocessing import StandardScaler
 
-from fairveil.fairness.formulas import Floats
+from fairveil.arrays import Floats
 
 _TOLERANCE = 1e-8
 _CELLS_AT_ONCE = 2_000_000

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from fairveil.fairness.formulas import Floats
+from fairveil.arrays import Floats
 from fairveil.fairness.reweighing import balancing_weights
 
 _MOST_POWER = 2.5

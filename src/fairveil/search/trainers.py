@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.errors import InputError, suggest
-from fairveil.fairness.formulas import Floats
 from fairveil.models import classifiers
 from fairveil.search.logistic import LogisticBatch
 from fairveil.search.space import Space

@@ -13,14 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Floats
 from fairveil.errors import InputError
 from fairveil.table.cells import Cell, Labels, parse
 from fairveil.table.estimator import TableEstimator
 from fairveil.table.groups import MISSING, column_of
 from fairveil.table.kinds import Kind, distinct, kind_of, loose, positions
 from fairveil.table.package import Package
-
-Floats = NDArray[np.float64]
 
 OTHER = "(other)"
 

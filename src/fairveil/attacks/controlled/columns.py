@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.table.cells import Labels, parse
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
 from fairveil.table.kinds import distinct, kind_of, positions
 
 Ints = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
 _LARGEST_LOOKUP = 2_000_000

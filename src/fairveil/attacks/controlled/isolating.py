@@ -7,7 +7,8 @@ from functools import reduce
 import numpy as np
 from scipy.special import gammaln
 
-from fairveil.attacks.controlled.columns import Floats, Ints
+from fairveil.arrays import Floats
+from fairveil.attacks.controlled.columns import Ints
 from fairveil.attacks.controlled.predicates import Predicate, Predicates
 from fairveil.attacks.controlled.scene import Scene, Table, shared_columns
 from fairveil.attacks.controlled.scoring import Guesses, Variant, judge

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from fairveil.attacks.controlled.columns import Column, Floats, Ints, combinations
+from fairveil.arrays import Floats
+from fairveil.attacks.controlled.columns import Column, Ints, combinations
 
 # Among rows equally near, the narrowest cells win: a vague row that fits everyone must not
 # hide an exact one.

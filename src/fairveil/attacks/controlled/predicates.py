@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from fairveil.attacks.controlled.columns import Bools, Column, Floats, Ints, combinations
+from fairveil.arrays import Floats
+from fairveil.attacks.controlled.columns import Bools, Column, Ints, combinations
 
 _ROUNDS = 12
 _BANDS = (8, 32)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairveil.attacks.controlled.columns import Floats
+from fairveil.arrays import Floats
 from fairveil.attacks.controlled.nearest import Nearest
 from fairveil.attacks.controlled.scene import Scene, Table, Targets, shared_columns
 from fairveil.attacks.controlled.scoring import Variant, judge

@@ -8,7 +8,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from fairveil.attacks.controlled.columns import Bools, Floats, Ints
+from fairveil.arrays import Floats
+from fairveil.attacks.controlled.columns import Bools, Ints
 from fairveil.attacks.controlled.scene import Scene, Table, Targets
 from fairveil.attacks.records import ControlledAttack, Success
 from fairveil.estimates import Estimate
@@ -149,6 +150,7 @@ def judge(
         risk=overall,
         before=worst_of(attack(scene.original))[1],
         worst=worst,
+        columns=list(scene.released),
         variants=successes,
         by_group={} if worst is None else _by_group(scene, variants[worst]),
         notes=notes + unclear,

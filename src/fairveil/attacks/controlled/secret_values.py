@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairveil.attacks.controlled.columns import Column, Floats, Ints
+from fairveil.arrays import Floats
+from fairveil.attacks.controlled.columns import Column, Ints
 from fairveil.attacks.controlled.nearest import Nearest
 from fairveil.attacks.controlled.scene import Scene, Table, shared_columns
 from fairveil.attacks.controlled.scoring import Variant, judge

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
-from fairveil.fairness.sanitizers.base import Indexes
 
 BATCH = 256
 FEWEST_STEPS, MOST_STEPS = 40, 200

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from fairveil.fairness.sanitizers.levels import Indexes
+from fairveil.arrays import Indexes
 from fairveil.table.groups import NO_OUTCOME
 
 BANDS = 8

@@ -7,16 +7,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.fairness.base import Mitigator, TargetLike
 from fairveil.plan.sections import Target
 from fairveil.table.groups import ProtectedLike, as_rules, column_of
 from fairveil.table.kinds import kind_of
-
-Indexes = NDArray[np.intp]
 
 
 class Sanitizer(Mitigator):

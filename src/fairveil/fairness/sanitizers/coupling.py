@@ -10,9 +10,8 @@ from scipy import sparse
 from scipy.ndimage import uniform_filter1d
 from sklearn.ensemble import RandomForestRegressor
 
-from fairveil.fairness.sanitizers.levels import Indexes, Levels
-
-Floats = NDArray[np.float64]
+from fairveil.arrays import Floats, Indexes
+from fairveil.fairness.sanitizers.levels import Levels
 
 TREES = 24
 # A tree sees a quarter of the rows, and leaves are counted on all: so counts are nearly honest.

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.fairness.sanitizers.records import GroupChange, Sanitizing
 from fairveil.table.groups import Groups
 from fairveil.table.kinds import distinct, kind_of, positions
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
 # Rows have collapsed where less than this share of their diversity is left.

@@ -15,10 +15,11 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
+from fairveil.arrays import Indexes
 from fairveil.extras import require
 from fairveil.fairness.base import TargetLike
 from fairveil.fairness.sanitizers.adversarial import require_count
-from fairveil.fairness.sanitizers.base import Indexes, Sanitizer
+from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.models.layout import Levels
 from fairveil.progress import step
 from fairveil.table.groups import ProtectedLike

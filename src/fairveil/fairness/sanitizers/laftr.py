@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.extras import require
 from fairveil.fairness.base import TargetLike
 from fairveil.fairness.sanitizers.adversarial import balancing_weights, chunks, require_count
-from fairveil.fairness.sanitizers.base import Indexes, Sanitizer
+from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.models.layout import Layout, Matrix
 from fairveil.progress import step
 from fairveil.table.groups import NO_OUTCOME, ProtectedLike

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.fairness.sanitizers.adversarial import epoch_shape
-from fairveil.fairness.sanitizers.base import Indexes
 from fairveil.models import neural
 from fairveil.models.layout import Layout, Matrix
 from fairveil.models.neural import Layers, jax, optax

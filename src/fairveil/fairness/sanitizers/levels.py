@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import kind_of, positions
-
-Indexes = NDArray[np.intp]
 
 MOST_NUMBERS = 256
 MOST_CATEGORIES = 1024

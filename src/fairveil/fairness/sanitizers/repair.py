@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats, Indexes
 from fairveil.errors import InputError
 from fairveil.fairness.base import TargetLike
-from fairveil.fairness.sanitizers.base import Indexes, Sanitizer
+from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.progress import step
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.groups import ProtectedLike
 from fairveil.table.kinds import kind_of, positions
 
 Ties = Literal["random", "deterministic"]
-Floats = NDArray[np.float64]
 
 _CELLS_AT_ONCE = 2**22
 

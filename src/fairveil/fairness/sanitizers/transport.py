@@ -8,10 +8,11 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.fairness.base import TargetLike
 from fairveil.fairness.sanitizers.bands import Bands
-from fairveil.fairness.sanitizers.base import Indexes, Sanitizer
+from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.fairness.sanitizers.coupling import Coupling
 from fairveil.fairness.sanitizers.levels import Levels
 from fairveil.progress import step

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Mask
 from fairveil.errors import InputError
 from fairveil.plan.sections import Protected
-from fairveil.privacy.bands.judge import Judge, Mask
+from fairveil.privacy.bands.judge import Judge
 from fairveil.privacy.bands.ladder import Ladder
 from fairveil.privacy.bands.search import MAX_NODES, Search
 from fairveil.privacy.base import Deidentifier

@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes, Mask
 from fairveil.privacy.bands.ladder import Level
-from fairveil.privacy.bands.steps import Indexes
 from fairveil.privacy.compiled import compiled
 from fairveil.privacy.criteria import Criteria, Ints, criteria_for, satisfies, tally_space
 from fairveil.privacy.risk import classes_of
-
-Mask = NDArray[np.bool_]
 
 
 class Verdict(NamedTuple):

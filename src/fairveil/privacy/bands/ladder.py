@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.plan.sections import Protected
-from fairveil.privacy.bands.steps import Indexes, built_steps, given_steps
+from fairveil.privacy.bands.steps import built_steps, given_steps
 from fairveil.privacy.loss import cell_losses
 from fairveil.table.cells import ANYTHING, cell_column, write_value
 from fairveil.table.coverage import Coverage

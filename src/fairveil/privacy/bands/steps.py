@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.plan.sections import Protected
 from fairveil.table.cells import ANYTHING, write_range, write_set, write_value
@@ -20,7 +21,6 @@ from fairveil.table.groups import groups_of
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.kinds import spell
 
-Indexes = NDArray[np.intp]
 # Each value's index into a list of cell texts.
 Step = tuple[Indexes, list[str]]
 

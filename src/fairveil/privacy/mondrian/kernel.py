@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fairveil.arrays import Floats
 from fairveil.privacy.compiled import compiled
-from fairveil.privacy.criteria import Criteria, Floats, Ints, satisfies, tally_space
+from fairveil.privacy.criteria import Criteria, Ints, satisfies, tally_space
 
 RANGE, SET, TREE = 0, 1, 2
 

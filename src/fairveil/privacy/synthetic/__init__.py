@@ -8,4 +8,4 @@ if TYPE_CHECKING:
     from fairveil.privacy.synthetic.estimator import Synthetic
 
 __all__ = ["Synthetic"]
-__getattr__ = exports(__name__, {"Synthetic": "estimator"})
+__getattr__, __dir__ = exports(__name__, {"Synthetic": "estimator"})

@@ -8,12 +8,13 @@ from itertools import product
 
 import numpy as np
 
+from fairveil.arrays import Mask
 from fairveil.errors import InputError
 from fairveil.plan.input import Input
 from fairveil.table.reading.layout import NO_NAME, VALUE, mostly_values, shaped_alike
 from fairveil.table.reading.numbers import parse_numbers
 from fairveil.table.reading.raw import counted, unique_names
-from fairveil.table.reading.text import Mask, Text
+from fairveil.table.reading.text import Text
 
 _MOST_NOTES = 50
 _SAMPLE_ROWS = 200

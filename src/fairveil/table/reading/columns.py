@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from fairveil.arrays import Mask
 from fairveil.plan.input import Input
 from fairveil.table.kinds import ISO_DATE, NUMBER, kind_of, loose
 from fairveil.table.reading.dates import parse_dates
 from fairveil.table.reading.numbers import EXACT_BELOW
 from fairveil.table.reading.raw import Raw, counted
 from fairveil.table.reading.readings import Readings, find_readings
-from fairveil.table.reading.text import Mask, Text, matches, strings
+from fairveil.table.reading.text import Text, matches, strings
 
 _CONVENTIONS: dict[str | bool, str] = {
     ".": "a decimal point",

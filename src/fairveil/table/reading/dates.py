@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from fairveil.table.reading.text import Mask, matches, strings
+from fairveil.arrays import Mask
+from fairveil.table.reading.text import matches, strings
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from fairveil.arrays import Mask
 from fairveil.errors import InputError
 from fairveil.plan.input import SEPARATORS, Input
 from fairveil.table.reading import layout
@@ -20,7 +21,7 @@ from fairveil.table.reading.formulas import unguarded
 from fairveil.table.reading.limits import check_width
 from fairveil.table.reading.raw import Raw, counted
 from fairveil.table.reading.records import Records, unquoted
-from fairveil.table.reading.text import Mask, Text, strings
+from fairveil.table.reading.text import Text, strings
 
 MAX_ROW_BYTES = 16 * 2**20
 

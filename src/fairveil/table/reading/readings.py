@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Mask
 from fairveil.table.reading.dates import in_either_order, may_be_dates, parse_dates
 from fairveil.table.reading.numbers import are_codes, parse_numbers, without_unit
-from fairveil.table.reading.text import Mask, Text, matches
+from fairveil.table.reading.text import Text, matches
 
 _FEW = 3
 _MOST = 0.8

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairveil.arrays import Mask
 from fairveil.errors import InputError
 from fairveil.plan.input import Input
 from fairveil.table.kinds import spell
@@ -23,7 +24,7 @@ from fairveil.table.reading.body import Body, column_names, rows_equal_to
 from fairveil.table.reading.numbers import EXACT_BELOW, are_codes
 from fairveil.table.reading.raw import Raw, counted, damaged
 from fairveil.table.reading.survey import Survey, survey_workbook
-from fairveil.table.reading.text import Mask, Text, matches, strings
+from fairveil.table.reading.text import Text, matches, strings
 
 _SAMPLE_ROWS = 200
 _AS_CSV = "Save the sheet as CSV"

@@ -11,9 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fairveil.arrays import Mask
 from fairveil.table.kinds import distinct
-
-Mask = NDArray[np.bool_]
 
 
 def strings(values: Iterable[str]) -> pa.Array:

@@ -42,6 +42,6 @@ class Inspection:
     quasi: tuple[str, ...]
     unique_rows: int
     unique_share: float
-    risk_max: float | None
-    risk_mean: float | None
-    plan: str
+    prosecutor_max: float | None
+    prosecutor_mean: float | None
+    starter_plan: str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from fairveil.jobs.output import PathLike, staged, write_text
+from fairveil.jobs.writing.output import PathLike, staged, write_text
 from fairveil.progress import step
 from fairveil.report import Report
 

@@ -9,12 +9,20 @@ from typing import Literal, get_args
 import pandas as pd
 
 from fairveil.errors import GuaranteeError, InputError
-from fairveil.jobs.output import PRIVATE, PUBLIC, PathLike, place_for_failure, staged, write_text
+from fairveil.jobs.inputs.released_file import SOURCE_ROW, read_ours
 from fairveil.jobs.provenance import sha256
-from fairveil.jobs.release_description import Measured, describe, public_record
-from fairveil.jobs.release_files import person_codes, verified, whole_table
-from fairveil.jobs.released_file import SOURCE_ROW, read_ours
-from fairveil.jobs.report_files import PAGE, write_report
+from fairveil.jobs.releasing.description import Measured, describe, public_record
+from fairveil.jobs.releasing.tables import verified
+from fairveil.jobs.writing.output import (
+    PRIVATE,
+    PUBLIC,
+    PathLike,
+    claim,
+    place_for_failure,
+    staged,
+    write_text,
+)
+from fairveil.jobs.writing.reports import PAGE, write_report
 from fairveil.pipeline.line import basis_of
 from fairveil.plan import Plan
 from fairveil.privacy.separate import SENSITIVE_FILE, take_apart
@@ -32,11 +40,10 @@ class Release(Reported):
     Synthetic rows have no key.
     """
 
-    def __init__(self, made: Measured) -> None:
-        self._made, source, protected = made, made.source, made.protected
-        self._codes = person_codes(source, made.record.provenance.seed)
-        self._whole = whole_table(source, protected, self._codes)
-        self.data: pd.DataFrame = self._whole.reset_index(drop=True)
+    def __init__(self, made: Measured, source_file: Path | None) -> None:
+        self._made, self._source_file = made, source_file and source_file.resolve()
+        source, protected = made.source, made.protected
+        self.data: pd.DataFrame = made.whole.reset_index(drop=True)
         self.sensitive: pd.DataFrame | None = None
         if protected.classes is not None:
             self.data, self.sensitive = take_apart(self.data, source.plan.columns.sensitive)
@@ -48,6 +55,7 @@ class Release(Reported):
     def write(self, out: PathLike, *, format: Format | None = None, force: bool = False) -> Path:
         """Write `public/` and `private/`, once the data file has been read back and verified."""
         check_format(format)
+        claim(out, FOLDERS, force, self._source_file)
         with staged(out, FOLDERS, force) as folder:
             self._fill(folder, format or "csv")
         return Path(out)
@@ -61,16 +69,16 @@ class Release(Reported):
         if self.sensitive is not None:
             write_table(self.sensitive, second)
         record = self._verify_file(data)
-        labelled = source.labels.keys() & set(self._whole.columns)
-        used = {name: set(self._whole[name].unique()) for name in labelled}
+        labelled = source.labels.keys() & set(self._made.whole.columns)
+        used = {name: set(self._made.whole[name].unique()) for name in labelled}
         public = public_record(self._made, data.name, sha256(data), used)
         if self.sensitive is not None:
             public = replace(public, sensitive_file=second.name, sensitive_sha256=sha256(second))
         if self.key is not None:
             write_table(self.key, private / "key.csv")
-        if self._codes is not None:
+        if self._made.codes is not None:
             real = source.table[source.plan.columns.person]
-            pairs = pd.DataFrame({"code": self._codes, "person": real}).drop_duplicates()
+            pairs = pd.DataFrame({"code": self._made.codes, "person": real}).drop_duplicates()
             write_table(pairs, private / "persons.csv")
         self.report = describe(pending, private, public, record, source)
         pending.rename(folder / PUBLIC)
@@ -80,7 +88,7 @@ class Release(Reported):
         assert record.verification is not None
         basis = basis_of(source, protected)
         table = read_ours(data, basis.plan, basis.types, separate=self.sensitive is not None)
-        found = verified(table, self._whole, source, protected)
+        found = verified(table, self._made.whole, source, protected)
         checks = [*found.checks, *record.checks[len(record.verification.checks) :]]
         record = replace(record, passed=found.passed, checks=checks, verification=found)
         if not found.passed:

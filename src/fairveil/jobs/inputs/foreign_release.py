@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
-from fairveil.jobs.released_file import (
+from fairveil.jobs.inputs.released_file import (
     SOURCE_ROW,
     for_other_file,
     package_of,

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fairveil.errors import InputError
-from fairveil.jobs.staging import hidden_in, recover, swap
+from fairveil.jobs.writing.staging import hidden_in, recover, swap
 from fairveil.table.package import PACKAGE
 
 PathLike = str | os.PathLike[str]

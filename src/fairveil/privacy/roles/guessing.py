@@ -6,11 +6,11 @@ import datetime as dt
 
 import pandas as pd
 
-from fairveil.privacy import identifier_kinds as kinds
-from fairveil.privacy import name_clues as words
-from fairveil.privacy.inspection import ColumnGuess, ColumnType, Role
-from fairveil.privacy.name_clues import NameClues
-from fairveil.privacy.value_clues import RARE_BELOW, ValueClues
+from fairveil.privacy.roles import identifier_kinds as kinds
+from fairveil.privacy.roles import name_clues as words
+from fairveil.privacy.roles.name_clues import NameClues
+from fairveil.privacy.roles.records import ColumnGuess, ColumnType, Role
+from fairveil.privacy.roles.value_clues import RARE_BELOW, ValueClues
 
 _MOST_CODES = 50
 _RARE = f"values that fewer than {RARE_BELOW} rows share"

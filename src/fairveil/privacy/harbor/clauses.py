@@ -11,10 +11,10 @@ import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.plan.sections import SafeHarbor
-from fairveil.privacy.guessing import guess
-from fairveil.privacy.identifier_kinds import CLAUSES, POOLED_AGE, YEARS
-from fairveil.privacy.pooling import Pool
-from fairveil.privacy.zip_codes import CENSUS, SMALL_ZIPS, prefixes
+from fairveil.privacy.harbor.pooling import Pool
+from fairveil.privacy.harbor.zip_codes import CENSUS, SMALL_ZIPS, prefixes
+from fairveil.privacy.roles.guessing import guess
+from fairveil.privacy.roles.identifier_kinds import CLAUSES, POOLED_AGE, YEARS
 from fairveil.table.kinds import kind_of, positions
 
 _OLDEST = 130

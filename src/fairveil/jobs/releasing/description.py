@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fairveil.jobs.output import PRIVATE, PUBLIC, write_text
+import pandas as pd
+
 from fairveil.jobs.provenance import sha256
-from fairveil.jobs.report_files import write_report
+from fairveil.jobs.writing.output import PRIVATE, PUBLIC, write_text
+from fairveil.jobs.writing.reports import write_report
 from fairveil.pipeline.line import Protected, basis_of
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
@@ -25,11 +27,15 @@ from fairveil.table.package import PACKAGE
 
 @dataclass(frozen=True)
 class Measured:
-    """A protected table that passed every check in memory. `columns` are the published ones."""
+    """A protected table that passed every check in memory.
+
+    `whole` is all that is published, with the people's `codes` in it.
+    """
 
     source: Source
     protected: Protected
-    columns: list[str]
+    codes: pd.Series | None
+    whole: pd.DataFrame
     record: ReleaseRecord
 
 
@@ -57,7 +63,7 @@ def _public_columns(made: Measured, used: Mapping[str, set[str]]) -> Iterator[Pu
     source, protected = made.source, made.protected
     records = {column.name: column for column in made.record.columns}
     types = basis_of(source, protected).types
-    for name in made.columns:
+    for name in made.whole.columns:
         if protected.weighted and name == WEIGHT:
             yield PublicColumn(name, "number", "weight", "unchanged", {})
         elif protected.classes is not None and name == CLASS:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from fairveil import __version__
 from fairveil.errors import InputError
-from fairveil.jobs.output import PathLike, write_text
 from fairveil.jobs.provenance import choose_seed
+from fairveil.jobs.writing.output import PathLike, write_text
 from fairveil.pipeline.source import Source
 from fairveil.search.records import PlanTrial
 

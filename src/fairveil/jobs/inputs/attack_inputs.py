@@ -7,12 +7,12 @@ import pandas as pd
 
 from fairveil.attacks.controlled import Outside
 from fairveil.errors import InputError
-from fairveil.jobs.released_file import SOURCE_ROW, for_other_file, read_key
+from fairveil.jobs.inputs.released_file import SOURCE_ROW, for_other_file, read_key
 from fairveil.pipeline.line import Protected
 from fairveil.pipeline.names import header_for
 from fairveil.pipeline.source import Source, source_of
 from fairveil.plan.sections import CLAUSES
-from fairveil.privacy.safe_harbor import treat
+from fairveil.privacy.harbor.clauses import treat
 from fairveil.table.cells import WEIGHT
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from fairveil.privacy import name_clues as words
-from fairveil.privacy.name_clues import NameClues
-from fairveil.privacy.value_clues import ValueClues
+from fairveil.privacy.roles import name_clues as words
+from fairveil.privacy.roles.name_clues import NameClues
+from fairveil.privacy.roles.value_clues import ValueClues
 
 POOLED_AGE = 90
 YEARS = (1800, 2200)

@@ -1,0 +1,1 @@
+"""The parts of a release: its tables, their description, and the folder."""

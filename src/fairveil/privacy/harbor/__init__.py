@@ -1,0 +1,1 @@
+"""The ZIP, date and age clauses of HIPAA's Safe Harbor."""

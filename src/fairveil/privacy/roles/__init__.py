@@ -1,0 +1,1 @@
+"""Guesses each column's role from its name and values."""
