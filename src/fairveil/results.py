@@ -178,7 +178,7 @@ class Flag:
 class MetricsRecord(GroupMetrics):
     """`rows` were judged; those `without_outcome` or else `without_decision` were left out."""
 
-    source: str | None
+    file: str | None
     target: str
     prediction: str | None
     weights: str | None

@@ -76,7 +76,7 @@ def test_what_cannot_be_registered(flat):
 
     for name, method, message in [
         ("transport", flat, "fairveil's own"),
-        ("none", flat, "no method"),
+        ("none", flat, "fairveil's own"),
         ("My Method", flat, "lower-case"),
         ("mine", flat("sex"), "should be a class"),
         ("mine", Bare, "target, strength, columns, random_state"),

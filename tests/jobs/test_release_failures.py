@@ -187,3 +187,16 @@ def test_the_written_file_is_what_gets_verified(tmp_path, edit):
     with pytest.raises(GuaranteeError):
         result.write(tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_write_spares_the_source_even_by_force(desk):
+    desk.release()
+    source = desk.table.rename(desk.private / "source.csv")
+    with pytest.raises(fairveil.InputError, match="would destroy"):
+        fairveil.release(source, desk.plan).write(desk.out, force=True)
+    assert source.exists()
+
+
+def test_a_missed_limit_with_an_open_end_gets_its_report(desk):
+    desk.put(keys=plan(limits={"ncp": [0.99, float("inf")]})).release(code=1)
+    assert fairveil.Plan.load(desk.private / "plan.toml").to_dict()["limits"]["ncp"][1] > 1e308

@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 
 import pandas as pd
@@ -111,3 +112,34 @@ def test_the_key_needs_the_original_and_the_file_its_columns(desk, tmp_path):
     printed = desk.verify(tmp_path / "less.csv")
     assert printed.code == 2
     assert "'zip'" in printed.err
+
+
+def test_limits_on_risk_are_checked_and_the_others_are_named(tmp_path):
+    desk = Desk(tmp_path)
+    desk.release()
+    limits = {"prosecutor_max": [0, 0.01], "accuracy": [0.9, 1]}
+    done = desk.put(keys=plan(limits=limits)).verify()
+    assert done.code == 1
+    assert [c["name"] for c in done.json["checks"] if not c["passed"]] == ["prosecutor_max"]
+    assert any("limits on accuracy" in note for note in done.json["notes"])
+    assert desk.put(keys=plan(limits={"prosecutor_max": [0, 0.2]})).verify().code == 0
+    assert desk.put(keys=plan(limits={"nonsense": [0, 1]})).verify().code == 2
+
+
+def test_a_column_that_the_plan_does_not_name_is_a_caution(tmp_path):
+    desk = Desk(tmp_path)
+    desk.release()
+    report = fairveil.verify(desk.data.assign(ssn=range(120)), plan())
+    assert report["unlisted"] == ["ssn"]
+    assert "caution" in repr(report).splitlines()[0]
+    assert "does not release ssn" in repr(report)
+
+
+def test_the_report_is_written_and_never_into_the_folder_to_share(tmp_path):
+    desk = Desk(tmp_path)
+    desk.release()
+    report = fairveil.verify(desk.file, desk.plan, out=desk.folder / "checked")
+    assert report["sha256"] == hashlib.sha256(desk.file.read_bytes()).hexdigest()
+    assert report["sha256"] in (desk.folder / "checked/report.html").read_text("utf-8")
+    with pytest.raises(fairveil.InputError, match="folder to share"):
+        fairveil.verify(desk.file, desk.plan, out=desk.public / "checked")

@@ -113,7 +113,24 @@ def test_attacks_add_three_charts_to_a_release():
 @pytest.mark.parametrize(
     ("name", "told"), [("own_row", "own row"), ("pay_band from others", "pay_band from others")]
 )
-def test_a_caution_names_the_worst_variant(name, told):
+def test_the_table_names_the_worst_variant(name, told, undrawn):
     variants = dict.fromkeys([name, "other"], attacks().linkage.variants["sex"])
     found = changed("linkage", risk=about(0.3), worst=name, variants=variants)
-    assert f"worst variant: {told}." in str(Report(release_with(found)))
+    assert f"worst variant: {told} " in pages.text(Report(release_with(found)).to_html())
+
+
+def test_a_caution_says_what_the_outsider_is_taken_to_know():
+    def said(attack, **fields):
+        found = changed(attack, risk=about(0.9), **fields)
+        return " ".join(verdict.of_release(release_with(found)).cautions)
+
+    success = attacks().linkage.variants["sex"]
+    variants = {
+        "pay from all other columns": replace(success, risk=about(0.9)),
+        "pay from quasi-identifiers": replace(success, risk=about(0.1)),
+    }
+    assert "knows a person’s age and zip can" in said("linkage", columns=["age", "zip"])
+    assert "in every released column" in said("membership")
+    told = said("inference", variants=variants, worst="pay from all other columns")
+    assert "pay from all other columns, with risk 90.0%" in told
+    assert "quasi-identifiers alone it is 10.0%" in told

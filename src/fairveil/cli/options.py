@@ -18,7 +18,9 @@ Force = Annotated[bool, Option("--force", help="Replace an earlier output.")]
 Seed = Annotated[int | None, Option(min=0, help="Repeat a run exactly.")]
 Key = Annotated[Path | None, Option(help="The release's private/key.csv.")]
 Scheduler = Annotated[str | None, Option(help="Run on Dask: local, or a scheduler's address.")]
-Jobs = Annotated[int | None, Option(min=1, help="How many processes; by default, all cores.")]
+Jobs = Annotated[
+    int | None, Option(min=1, help="How many processes; by default, all cores for large work.")
+]
 
 T = TypeVar("T")
 

@@ -15,6 +15,7 @@ from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
 from fairveil.jobs.inputs.decisions import read_decisions
 from fairveil.jobs.inputs.released_file import package_of
+from fairveil.jobs.provenance import choose_seed
 from fairveil.jobs.writing.output import PathLike, claim
 from fairveil.jobs.writing.reports import REPORT_FILES, saved
 from fairveil.pipeline.names import bind, require
@@ -52,8 +53,7 @@ def metrics(
         raise InputError("Metrics need the plan's [target] and [protected] sections. Add both.")
     if threshold is not None and not math.isfinite(threshold):
         raise InputError("--threshold must be a finite number.")
-    if seed is not None and seed < 0:
-        raise InputError("The seed must be 0 or more.")
+    seed = choose_seed(seed)
     claim(out, REPORT_FILES, force, file)
     package = package_of(file)
     used = [name for name in (plan.target.column, prediction, weights) if name]
@@ -105,7 +105,7 @@ def metrics(
     without_outcome = int((truth == NO_OUTCOME).sum())
     record = MetricsRecord(
         **vars(found),
-        source=loaded.name,
+        file=loaded.name,
         target=target.column,
         prediction=prediction,
         weights=weights,

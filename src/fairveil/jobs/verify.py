@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
+from fairveil.evaluation.limits import RISK_METRICS, check_limit_names, check_limits, table_metrics
 from fairveil.jobs.inputs.released_file import (
     for_other_file,
     package_of,
@@ -17,6 +18,7 @@ from fairveil.jobs.inputs.released_file import (
     read_translated,
     with_source_names,
 )
+from fairveil.jobs.provenance import sha256
 from fairveil.jobs.releasing.on_cluster import verify_on_cluster
 from fairveil.jobs.writing.output import PathLike, claim
 from fairveil.jobs.writing.reports import REPORT_FILES, saved
@@ -35,13 +37,14 @@ from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.pipeline.verification import audience_of, blurred_columns, is_separate, linking_checks
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.privacy.harbor.clauses import treat
+from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import Audience
 from fairveil.privacy.separate import CLASS
 from fairveil.privacy.verifier import source_checks, verify_table
 from fairveil.report import Report
 from fairveil.table.cells import WEIGHT, Labels
 from fairveil.table.foreign import unreadable
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import TableLike, path_of
 
 
 def verify(
@@ -62,14 +65,29 @@ def verify(
     _check_request(plan, original, key)
     claim(out, REPORT_FILES, force, file, original, key)
     if scheduler is None:
-        return saved(_verify_here(file, plan, original, key), out, force)
-    if original is not None:
+        found = _verify_here(file, plan, original, key)
+    elif original is None:
+        found = verify_on_cluster(file, plan, scheduler)._record
+    else:
         raise InputError("On a cluster, verify takes no original. `release` checks each cell.")
-    return saved(verify_on_cluster(file, plan, scheduler), out, force)
+    if path := path_of(file):
+        found = replace(found, file=path.name, sha256=sha256(path) if path.is_file() else None)
+    return saved(Report(_with_limits(found, plan)), out, force)
+
+
+def _with_limits(found: Verification, plan: Plan) -> Verification:
+    """Only those on risk can be told from the file's cells."""
+    limits = {name: bounds for name, bounds in plan.limits.items() if name in RISK_METRICS}
+    checks = [*found.checks, *check_limits(limits, table_metrics(found.risk, None, 0), {})]
+    notes = list(found.notes)
+    if others := [name for name in plan.limits if name not in limits]:
+        notes.append(f"verify does not measure the limits on {', '.join(others)}; `release` does.")
+    return replace(found, passed=all(one.passed for one in checks), checks=checks, notes=notes)
 
 
 def _check_request(plan: Plan, original: TableLike | None, key: TableLike | None) -> None:
     check_options("privacy", plan)
+    check_limit_names(plan)
     if (original is None) != (key is None):
         raise InputError("The original and the key go together. Give both, or neither.")
     if is_synthetic(plan):
@@ -84,7 +102,7 @@ def _check_request(plan: Plan, original: TableLike | None, key: TableLike | None
 
 def _verify_here(
     file: TableLike, plan: Plan, original: TableLike | None, key: TableLike | None
-) -> Report:
+) -> Verification:
     table = read_release(file, plan if original is None else for_other_file(plan))
     source = None if original is None else open_source(original, plan)
     if source:
@@ -108,11 +126,13 @@ def _verify_here(
     if separate and CLASS not in table:
         raise InputError(f"Anatomy's classes are in a column {CLASS!r}, and the file has none.")
     if source is None or key is None:
+        if plan.safe_harbor:
+            notes.append("Without the original and the key, Safe Harbor's clauses are not checked.")
         audience = Audience(None, (), population_of(plan), _labels(file, plan), plan.risk.threshold)
         if plan.columns.person in table:
             audience = replace(audience, person=person_numbers(table, plan))
         found = verify_table(table, plan, weighted=weighted, audience=audience, separate=separate)
-        return Report(replace(found, notes=[*found.notes, *notes]))
+        return replace(found, notes=[*found.notes, *notes])
 
     rows = read_key(key, len(table), len(source.table))
     unchecked += blurred_columns(plan)
@@ -131,7 +151,7 @@ def _verify_here(
         notes.append(
             "The rows are in the original's order, which lets its holder link them by position."
         )
-    return Report(replace(found, notes=[*found.notes, *notes]))
+    return replace(found, notes=[*found.notes, *notes])
 
 
 def _labels(file: TableLike, plan: Plan) -> dict[str, Labels]:

@@ -53,6 +53,8 @@ SUPPLIED: dict[str, Callable[[Source], Any]] = {
 }
 _SEED = "random_state"
 
+# This list never grows: a name that a user has registered wins over a method that is added later.
+_RESERVED = ("none", "reweigh", "resample", "mitiband", "repair", "transport", "gansan", "laftr")
 _registered: dict[str, type[Sanitizer]] = {}
 
 
@@ -62,12 +64,10 @@ def register(name: str, method: type[Sanitizer]) -> None:
         raise InputError("A method should be a class made from fairveil.fairness.Sanitizer.")
     if not (isinstance(name, str) and re.fullmatch("[a-z][a-z0-9_-]*", name)):
         raise InputError("A method's name should be lower-case letters, digits, - and _.")
-    if name == "none":
-        raise InputError("'none' means no method. Choose another name.")
     taken = inspect.signature(method).parameters
     if lacking := [one for one in inspect.signature(Sanitizer).parameters if one not in taken]:
         raise InputError(f"{method.__name__}.__init__ should take {', '.join(lacking)} too.")
-    if name in METHODS["fairness"]:
+    if name in _RESERVED:
         raise InputError(f"{name!r} is one of fairveil's own methods. Choose another name.")
     _registered[name] = method
 
@@ -85,7 +85,7 @@ def _after_registering(
 
 
 def names_of(side: Side) -> list[str]:
-    return [*METHODS[side], *(_registered if side == "fairness" else ())]
+    return list(METHODS[side] | (_registered if side == "fairness" else {}))
 
 
 def method_class(side: Side, plan: Plan) -> Any:
@@ -98,7 +98,7 @@ def method_class(side: Side, plan: Plan) -> Any:
             f"[{side}] method {section.method!r} is unknown. "
             + suggest(section.method, [*names_of(side), "none"])
         )
-    if section.method not in METHODS[side]:
+    if side == "fairness" and section.method in _registered:
         return _registered[section.method]
     module, _, name = METHODS[side][section.method].partition(":")
     return getattr(importlib.import_module(module), name)

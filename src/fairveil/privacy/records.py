@@ -57,7 +57,7 @@ class Verification:
     """What a table achieves, counted from its own cells. `k` is None with no quasi-identifier.
 
     With person codes, `linked_unique_share` is the share of people whose series of classes is
-    theirs alone.
+    theirs alone. `unlisted` are the columns of the file that the plan names nowhere.
     """
 
     passed: bool
@@ -72,6 +72,10 @@ class Verification:
     checks: list[Check]
     notes: list[str]
     linked_unique_share: float | None = None
+    anatomy: bool = False
+    unlisted: list[str] = field(default_factory=list)
+    file: str | None = None
+    sha256: str | None = None
 
 
 @dataclass(frozen=True)

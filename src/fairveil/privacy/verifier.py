@@ -83,6 +83,7 @@ def verify_table(
         with_source=bool(against_source),
         by_person=person is not None,
     )
+    found = replace(found, anatomy=separate)
     if coded in table and person is not None:
         return replace(found, linked_unique_share=linked_unique_share(classes, person))
     return found
@@ -119,7 +120,10 @@ def judged(
         risk=risk,
         risk_with_all_columns=risk_with_all_columns,
         checks=checks,
-        notes=_notes(columns, plan, with_source, by_person),
+        notes=_notes(plan, with_source, by_person),
+        unlisted=[
+            name for name in columns if name not in (*plan.released, *plan.columns.identifiers)
+        ],
     )
 
 
@@ -221,14 +225,8 @@ def _truth(
     return found or "all true", not untrue
 
 
-def _notes(columns: Sequence[str], plan: Plan, with_source: bool, by_person: bool) -> list[str]:
+def _notes(plan: Plan, with_source: bool, by_person: bool) -> list[str]:
     notes = []
-    named = {*plan.released, *plan.columns.identifiers}
-    if unlisted := [name for name in columns if name not in named]:
-        notes.append(
-            f"The plan does not release {', '.join(map(repr, unlisted))}, yet the file has "
-            f"{'it' if len(unlisted) == 1 else 'them'}. No guarantee covers such columns."
-        )
     if plan.privacy is None or not plan.privacy.options:
         notes.append("The plan asks for no k, so the figures were measured and not judged.")
     if not with_source:

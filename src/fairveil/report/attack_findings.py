@@ -14,6 +14,7 @@ from fairveil.attacks.records import (
     GroupInference,
     Reconstruction,
 )
+from fairveil.attacks.suite import CONTROLLED
 from fairveil.estimates import Estimate
 from fairveil.report.formats import Style, interval, listed, percent, point, precise
 from fairveil.report.terms import ATTACKS, variant
@@ -21,7 +22,6 @@ from fairveil.report.terms import ATTACKS, variant
 # How far a whole interval must clear chance or zero. The best of many tries lies a little off.
 MARGIN = 0.02
 PROVES_NOTHING = "A failed attack proves nothing: a better attacker may succeed."
-CONTROLLED = ("singling_out", "linkage", "inference", "membership")
 _MOST_NAMES = 8
 
 State = Literal["leak", "no leak seen", "moot", "not run"]
@@ -166,10 +166,37 @@ def _controlled(name: str, attack: ControlledAttack) -> Finding:
     told, said = f"risk {_ranged(attack.risk, percent)}", []
     if attack.worst and len(attack.variants) > 1:
         told += f"; worst variant: {variant(attack.worst)}"
-    works = f"{ATTACKS[name].title} works better on people in the release than on others"
     uneven = [of for of, groups in attack.by_group.items() if any(map(is_above, groups.values()))]
+    title = ATTACKS[name].title
     if is_above(attack.risk):
-        said.append(f"{works}: {told}.")
+        said.append(f"{title}: {_outsider(name, attack)}")
     elif uneven:
-        said.append(f"{works} within a group of {listed(uneven, _MOST_NAMES)}, if not overall.")
+        said.append(
+            f"{title} works better on people in the release than on others within a group of "
+            f"{listed(uneven, _MOST_NAMES)}, if not overall."
+        )
     return Finding(name, "leak" if said else "no leak seen", told, said)
+
+
+def _outsider(name: str, attack: ControlledAttack) -> str:
+    """Who succeeds at what. A risk means little without what the attacker is taken to know."""
+    risk = f"with risk {_ranged(attack.risk, percent)}"
+    if name == "singling_out":
+        return (
+            f"rare cells give descriptions that fit exactly one person, {risk}. They name nobody."
+        )
+    if name == "linkage":
+        known = listed(attack.columns, _MOST_NAMES) or "quasi-identifiers"
+        return f"someone who knows a person’s {known} can pick their row, {risk}."
+    if name == "membership":
+        return (
+            "someone who already knows a person’s value in every released column can tell that "
+            f"they are in the table, {risk}."
+        )
+    worst = attack.worst or "a sensitive value"
+    secret = worst.rpartition(" from ")[0]
+    modest = attack.variants.get(f"{secret} from quasi-identifiers")
+    alone = ""
+    if modest and modest is not attack.variants.get(worst):
+        alone = f" From the quasi-identifiers alone it is {point(modest.risk, percent)}."
+    return f"an outsider can read off a person’s {worst}, {risk}.{alone}"

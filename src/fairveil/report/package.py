@@ -11,6 +11,9 @@ from fairveil.results import PublicColumn, PublicRecord
 from fairveil.table.reading.formulas import guarded
 from fairveil.table.reading.text import strings
 
+# A method's own options may hold what the rows do not: searched weights can name a lost group.
+_SHARED = ("method", "strength", "threshold")
+
 
 def datapackage(public: PublicRecord) -> dict[str, Any]:
     apart = separated(public)
@@ -31,8 +34,7 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
         "not_true_of_individuals": [c.name for c in public.columns if c.treatment in UNTRUE],
         "privacy": public.privacy
         | ({} if method_of(public.privacy) != "synthetic" else synthetic_settings(public.privacy)),
-        # Searched weights can name a group that no released row has. The column holds the rest.
-        "fairness": {key: value for key, value in public.fairness.items() if key != "weights"},
+        "fairness": {key: value for key, value in public.fairness.items() if key in _SHARED},
         "target": public.target,
         "protected": public.protected,
     }

@@ -100,7 +100,8 @@ def of_verification(record: Verification) -> Verdict:
     if not record.checks:
         return Verdict("caution", "Measured only: the plan asks for nothing", findings, cautions)
     tone: Literal["passed", "caution"] = "caution" if cautions else "passed"
-    return Verdict(tone, "Verified: every check passed", findings, cautions)
+    title = f"Verified, with {counted(len(cautions), 'caution')}"
+    return Verdict(tone, title if cautions else "Verified: every check passed", findings, cautions)
 
 
 def of_inspection(record: Inspection) -> Verdict:
@@ -124,11 +125,6 @@ def synthetic_findings(record: ReleaseRecord) -> Iterator[str]:
     by_person = bool(record.plan["columns"].get("person"))
     yield f"No row is a person. {synthetic_promise(record.plan['privacy'], by_person)}"
     yield "This report is measured on the real rows, and is outside ε: keep it private."
-
-
-def is_anatomy(found: Verification) -> bool:
-    """Only anatomy is checked for the share of a class's commonest value."""
-    return any(check.name.startswith("commonest ") for check in found.checks)
 
 
 def topics(record: ReleaseRecord) -> list[Topic]:
@@ -193,7 +189,7 @@ def _ends(record: ReleaseRecord) -> tuple[GroupMetrics | None, GroupMetrics | No
 
 
 def _crowd(found: Verification) -> Iterator[str]:
-    if is_anatomy(found):
+    if found.anatomy:
         yield (
             "Each row is tied to its class’s sensitive values, of which there are at least "
             f"{count(found.l)}."
@@ -223,6 +219,7 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
         )
     if record.verification:
         yield from _crowd(record.verification)
+        yield from _beyond_k(record, record.verification)
     impact = _metric(_ends(record)[1], "disparate_impact")
     if impact and impact.value is not None and is_even(impact.value):
         sure = all(end is None or is_even(end) for end in (impact.low, impact.high))
@@ -233,13 +230,31 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
         )
 
 
+def _beyond_k(record: ReleaseRecord, found: Verification) -> Iterator[str]:
+    """Why attacks can succeed on a release that meets k, and what would stop them."""
+    if found.anatomy or not found.k or found.k == 1 or not record.attacks:
+        return
+    kept = [column.name for column in record.columns if column.role == "keep"]
+    leaks = {one.name for one in attack_findings.findings(record.attacks) if one.state == "leak"}
+    if kept and leaks & {"singling_out", "inference", "membership"}:
+        yield (
+            f"k does not cover the kept {listed(kept, _MOST_NAMES)}. If an outsider could know "
+            "one, make it a quasi-identifier or withhold it."
+        )
+
+
 def _exposures(found: Verification) -> Iterator[str]:
+    if found.unlisted:
+        yield (
+            f"The plan does not release {listed(found.unlisted, _MOST_NAMES)}, yet the file has "
+            f"{'it' if len(found.unlisted) == 1 else 'them'}. No guarantee covers such columns."
+        )
     if found.linked_unique_share is not None:
         yield (
             f"{LINKED_ENDS}: {percent(found.linked_unique_share)} of people have a series of rows "
             "that is theirs alone."
         )
-    if is_anatomy(found):
+    if found.anatomy:
         yield ANATOMY_ENDS + " Its quasi-identifiers are exact, so k is 1 by design." * (
             found.k == 1
         )

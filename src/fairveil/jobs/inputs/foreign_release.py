@@ -200,7 +200,8 @@ def _source_rows(
         raise InputError(
             f"The file cannot be matched to the original: at best {len(left_over):,} of its "
             f"{size:,} rows, such as row {left_over[0] + 1:,}, have no row of their own that they "
-            f"are true of. {cause} To read it as it is, give {_GIVE_A_KEY}."
+            f"are true of. {cause} To read it as it is, keep every row in the "
+            "original's order."
         )
     return rows, (
         "Rows were matched to the original by their cells, each to a row of its own that it is "
