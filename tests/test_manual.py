@@ -1,10 +1,14 @@
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer
+from support import run
 
 import fairveil
+from fairveil import cli
 from fairveil.evaluation.limits import METRICS
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +28,31 @@ def test_python_examples_run(page, tmp_path, monkeypatch, request):
     names = {"__name__": "example"}
     exec(code, names)
     assert "fairveil" in names
+
+
+def commands(page):
+    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("fairveil ")]
+
+
+def test_the_tutorial_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/tutorial.md"
+    Path("plan.toml").write_text(blocks(page, "toml")[0], encoding="utf-8")
+    for arguments in commands(page):
+        done = run(*arguments)
+        assert done.code == 0, (arguments, done.err)
+    for written in ("release/private", "audit", "sweep", "tuned"):
+        assert Path(written, "report.html").exists()
+
+
+def test_every_other_command_has_the_options_that_it_is_shown_with():
+    """These name the reader's own files, so they are parsed and not run."""
+    program = typer.main.get_command(cli.app)
+    shown = [arguments for page in PAGES for arguments in commands(page)]
+    assert shown
+    for name, *arguments in shown:
+        program.commands[name].make_context(name, arguments)
 
 
 def test_plans_load():
