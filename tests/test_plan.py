@@ -105,3 +105,23 @@ def test_domains_survive_toml_and_json():
     assert Plan.from_dict(tomllib.loads(found.to_toml())) == found
     assert Plan.from_dict(json.loads(json.dumps(found.to_dict()))) == found
     assert set(found.changed(domains={"method": ["a"]}).domains) == {"age", "sex", "seen", "method"}
+
+
+def test_null_is_an_open_bound():
+    found = Plan.from_dict(plan(limits={"accuracy": [0.5, None], "ncp": [None, 0.2]}))
+    assert found.limits == {"accuracy": [0.5, float("inf")], "ncp": [-float("inf"), 0.2]}
+    assert tomllib.loads(found.to_toml())["limits"] == found.limits
+
+
+def test_a_later_format_is_named_before_its_new_keys():
+    with pytest.raises(InputError, match="format = 2 needs a newer fairveil"):
+        Plan.from_dict({"new": {}, "format": 2})
+
+
+def test_calling_the_class_is_checked_as_from_dict_is():
+    assert Plan(**plan()) == Plan.from_dict(plan())
+    with pytest.raises(InputError, match="Did you mean 'quasi'"):
+        Plan(columns={"qausi": []})
+    for keys in (["columns"], None, {1: {}}, {"self": {}}):
+        with pytest.raises(InputError, match="plan"):
+            Plan.from_dict(keys)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -27,7 +28,16 @@ from fairveil.plan.sections import (
     Target,
 )
 
-Bounds = Annotated[list[float], Field(min_length=2, max_length=2)]
+
+def _open_ends(bounds: Any) -> Any:
+    """JSON has no infinity, so the plan in a report has null for an open bound."""
+    if not isinstance(bounds, list) or len(bounds) != 2:
+        return bounds
+    lowest, highest = bounds
+    return [-math.inf if lowest is None else lowest, math.inf if highest is None else highest]
+
+
+Bounds = Annotated[list[float], Field(min_length=2, max_length=2), BeforeValidator(_open_ends)]
 
 
 class Plan(Section):
@@ -46,6 +56,12 @@ class Plan(Section):
     attacks: Attacks | None = None
     domains: dict[str, Domain] = Field(default_factory=dict)
     limits: Annotated[dict[str, Bounds], BeforeValidator(lower_keys)] = Field(default_factory=dict)
+
+    def __init__(self, /, **keys: Any) -> None:
+        try:
+            super().__init__(**keys)
+        except ValidationError as error:
+            raise InputError(f"In the plan, {explain(error, type(self))}") from None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -89,10 +105,9 @@ class Plan(Section):
     @classmethod
     def from_dict(cls, keys: dict[str, Any]) -> Self:
         """Build a plan from the keys that its TOML file would hold."""
-        try:
-            return cls.model_validate(keys)
-        except ValidationError as error:
-            raise InputError(f"In the plan, {explain(error, cls)}") from None
+        if not isinstance(keys, dict):
+            raise InputError(f"A plan's keys should be a dict, not {type(keys).__name__}.")
+        return cls(**{str(name): value for name, value in keys.items()})
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": self.format} | self.model_dump(exclude_unset=True, exclude_none=True)
@@ -114,6 +129,11 @@ class Plan(Section):
             else:
                 keys[name] = keys.get(name, {}) | section
         return self.from_dict(keys)
+
+
+def section(name: str, keys: Any) -> Any:
+    """One section on its own, checked and worded as it would be in a plan."""
+    return getattr(Plan.from_dict({"columns": {}, name: keys}), name)
 
 
 PlanLike = Plan | dict[str, Any] | str | os.PathLike[str]

@@ -19,49 +19,22 @@ def _character(value: Any) -> Any:
 class Input(Section):
     """A setting that is absent is worked out from the table, where the table shows it."""
 
-    encoding: str | None = Field(
-        default=None, description="The text's encoding, such as utf-8 or cp1252."
-    )
+    encoding: str | None = None
     separator: Annotated[Literal[",", ";", "\t", "|", " "], BeforeValidator(_character)] | None = (
-        Field(
-            default=None,
-            description="What stands between values: comma, semicolon, tab, bar or space.",
-        )
+        None
     )
-    sheet: str | None = Field(default=None, description="The name of the workbook's sheet to read.")
-    skip_lines: int | None = Field(
-        default=None, ge=0, description="How many lines are above the header."
-    )
-    skip_footer: int | None = Field(
-        default=None, ge=0, description="How many lines are under the table."
-    )
-    header: bool | None = Field(
-        default=None, description="Whether the first row holds column names."
-    )
-    units_row: bool | None = Field(
-        default=None, description="Whether the row under the header holds units, and is skipped."
-    )
-    labels: bool | None = Field(
-        default=None,
-        description="Whether SPSS, Stata and SAS codes are read as their value labels.",
-    )
-    catalog: str | None = Field(
-        default=None,
-        description="The sas7bcat file of value labels, relative to the table's folder.",
-    )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
-    day_first: bool | None = Field(default=None, description="Whether 01/02/2020 is 1 February.")
-    latest_year: int | None = Field(
-        default=None, ge=100, le=9999, description="The last year that a two-digit year can mean."
-    )
-    mixed: Annotated[Literal["text", "missing"], Word] | None = Field(
-        default=None,
-        description="For entries such as >89 among numbers: keep text, or make them missing.",
-    )
-    case: Annotated[Literal["keep", "merge"], Word] | None = Field(
-        default=None,
-        description="For values such as Male and male: keep them apart, or merge them.",
-    )
+    sheet: str | None = None
+    skip_lines: int | None = Field(default=None, ge=0)
+    skip_footer: int | None = Field(default=None, ge=0)
+    header: bool | None = None
+    units_row: bool | None = None
+    labels: bool | None = None
+    catalog: str | None = None
+    decimal: Literal[".", ","] | None = None
+    day_first: bool | None = None
+    latest_year: int | None = Field(default=None, ge=100, le=9999)
+    mixed: Annotated[Literal["text", "missing"], Word] | None = None
+    case: Annotated[Literal["keep", "merge"], Word] | None = None
 
     @field_validator("encoding")
     @classmethod

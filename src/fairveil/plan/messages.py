@@ -12,6 +12,10 @@ from fairveil.errors import suggest
 
 def explain(error: ValidationError, root: type[BaseModel]) -> str:
     problems = error.errors()
+    # A later format has keys that this one lacks, and those are not mistakes.
+    stated = next((p["input"] for p in problems if p["loc"] == ("format",)), None)
+    if isinstance(stated, int | float) and stated > 1:
+        return f"format = {stated} needs a newer fairveil: this one reads format 1. Upgrade it."
     # A misspelt key also shows as a missing one, and the misspelling is the cause.
     problem = next((p for p in problems if p["type"] == "extra_forbidden"), problems[0])
     path, keys = _locate(root, problem["loc"])

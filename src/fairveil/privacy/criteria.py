@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from fairveil.arrays import Floats
 from fairveil.errors import Check, GuaranteeError, InputError
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.privacy.compiled import compiled
 from fairveil.table.domain import Domain
 from fairveil.table.groups import column_of
@@ -61,7 +61,7 @@ def criteria_for(
     """
     asked = {"k": k, "l": l, "c": c, "t": t}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in asked.items()}
-    Plan.from_dict({"columns": {}, "privacy": {"method": "any", **plain}})
+    section("privacy", {"method": "any", **plain})
     if (l is not None or t is not None) and not sensitive:
         raise InputError("l and t protect sensitive columns, and none is named. Name one.")
     guarded = sensitive if l is not None or t is not None else ()

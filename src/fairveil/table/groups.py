@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError, suggest
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.plan.sections import Protected, Target
 from fairveil.table.cells import Cell, Labels, parse
 from fairveil.table.kinds import distinct, kind_of, loose, position, positions, spell
@@ -54,7 +54,8 @@ def as_rules(protected: ProtectedLike | None) -> dict[str, Protected]:
         protected = [protected]
     if not isinstance(protected, Mapping):
         protected = {name: {} for name in protected or ()}
-    return Plan.from_dict({"columns": {}, "protected": dict(protected)}).protected
+    rules: dict[str, Protected] = section("protected", dict(protected))
+    return rules
 
 
 def column_of(table: pd.DataFrame, name: str) -> pd.Series:

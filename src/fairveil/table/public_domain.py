@@ -17,7 +17,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.plan.domains import Range
 from fairveil.table.kinds import NUMBER, Kind, distinct, kind_of, loose, position, positions, spell
 
@@ -88,7 +88,7 @@ PublicDomain = Interval | Categories
 
 def public_domains(domains: Mapping[str, Any], columns: Iterable[str]) -> dict[str, PublicDomain]:
     """The domain of each column, from `Plan.domains` or the keys of a `[domains]` section."""
-    given = Plan.from_dict({"columns": {}, "domains": domains}).domains
+    given = section("domains", domains)
     names = list(columns)
     if lacking := [repr(name) for name in names if name not in given]:
         others = f", nor has any of {', '.join(lacking[1:])}" if lacking[1:] else ""
