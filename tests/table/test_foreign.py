@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ from fairveil.errors import InputError
 from fairveil.table import matching
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
-from fairveil.table.foreign import translate
+from fairveil.table.foreign import translate_readable, unreadable
 
 AGES = list(range(17, 91))
 SIGNED = [-10, -5, -0.5, 0, 1, 1.5, 5, 1500]
@@ -16,10 +18,15 @@ JOBS = ["a", "b", "Self-emp", "Smith, J", "20-30", "<5", "NULL"]
 ZIPS = ["02139", "02140", "02145", "10001"]
 
 
-def read(cell, values, **more):
+def translated(cell, values, labels=None, missing=()):
     column = pd.Series([None, cell], name="x")
-    found = translate(column, Domain(pd.Series(values)), **more)[1]
-    return "" if pd.isna(found) else found
+    return translate_readable(column, Domain(pd.Series(values)), labels, missing)
+
+
+def read(cell, values, **more):
+    cells, unread = translated(cell, values, **more)
+    assert not len(unread)
+    return "" if pd.isna(cells[1]) else cells[1]
 
 
 @pytest.mark.parametrize(
@@ -71,9 +78,9 @@ def test_labels_and_the_plans_missing_values():
     ],
 )
 def test_an_unclear_cell_is_refused_and_not_shown(values, cell):
-    with pytest.raises(InputError, match=r"'x'.*row 2\b.*hierarchies") as caught:
-        read(cell, values)
-    assert cell not in str(caught.value)
+    message = unreadable("x", translated(cell, values)[1])
+    assert re.search(r"'x'.*row 2\b.*hierarchies", message)
+    assert cell not in message
 
 
 def compared(cells, values):
@@ -104,5 +111,6 @@ def test_matching_leaves_no_more_rows_over_than_the_hungarian_method(seed, monke
 @pytest.mark.parametrize("limit", ["MAX_COMPARISONS", "MAX_PAIRS"])
 def test_matching_refuses_past_its_limits(limit, monkeypatch):
     monkeypatch.setattr(matching, limit, 2)
-    with pytest.raises(InputError, match="limit"):
+    with pytest.raises(InputError, match=r"limit.*in that order") as caught:
         matching.assign([compared(["*"], pd.Series([1, 2, 3]))])
+    assert "key" not in str(caught.value)

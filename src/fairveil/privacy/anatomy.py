@@ -13,14 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairveil.arrays import Indexes
 from fairveil.errors import Check, GuaranteeError, InputError
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.privacy.base import Deidentifier
 from fairveil.privacy.compiled import compiled
+from fairveil.table.cells import CLASS
 from fairveil.table.domain import Domain
 from fairveil.table.groups import column_of
-
-CLASS = "class"
-
 
 _NONE = -1
 # These bound the search for a class with room, so that time stays linear in the rows.
@@ -73,7 +71,7 @@ class Anatomy(Deidentifier):
         if not sensitive or self.l is None:
             raise InputError("Anatomy needs l and at least one sensitive column. Give both.")
         l = self.l.item() if isinstance(self.l, np.generic) else self.l
-        Plan.from_dict({"columns": {}, "privacy": {"method": "anatomy", "l": l}})
+        section("privacy", {"method": "anatomy", "l": l})
         people = self._people(X)
         values = _eligible_values(X, sensitive, people, l)
         rng = self._generator(X)

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.privacy.records import GroupLoss, InformationLoss
-from fairveil.privacy.risk import classes_of
 from fairveil.table.cells import Labels
+from fairveil.table.combinations import combinations
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
 from fairveil.table.groups import NO_OUTCOME, Groups
@@ -45,12 +45,14 @@ def information_loss(
     lost = len(suppressed_rows)
     rows = np.concatenate([source_rows, suppressed_rows])
     ncp, by_column = np.zeros(len(released)), {}
+    classes = np.zeros(len(released), dtype=np.intp)
     for name in released.columns:
         coverage = Coverage(released[name], Domain(original[name]), labels.get(name))
         losses = cell_losses(coverage)[coverage.rows]
         by_column[name] = float((losses.sum() + lost) / len(rows))
         ncp += losses / released.shape[1]
-    classes = classes_of(released, list(released.columns))
+        cells = pd.factorize(released[name], use_na_sentinel=False)[0]
+        classes = combinations([classes, cells])
     sizes = np.bincount(classes)[classes]
     misfits = None if outcomes is None else _misfits(classes, outcomes[source_rows])
 

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fairveil.errors import Check, InputError
+from fairveil.table.cells import CLASS as CLASS
 from fairveil.table.kinds import distinct
 
-CLASS = "class"
 SENSITIVE_FILE = "sensitive"
 
 

@@ -13,6 +13,7 @@ from fairveil.table.kinds import ISO_DATE, NUMBER, distinct, kind_of, position
 
 ANYTHING = "*"
 WEIGHT = "weight"
+CLASS = "class"
 
 # What each hierarchy label of one column covers.
 Labels = Mapping[str, Sequence[str]]

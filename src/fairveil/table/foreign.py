@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairveil.errors import InputError
 from fairveil.table.cells import ANYTHING, Labels, cell_column, parse, write_range, write_set
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import ISO_DATE, NUMBER, distinct, kind_of, loose, position, spell
@@ -23,24 +22,13 @@ _PYTHON_LIST = re.compile(rf"[\[({{]{_QUOTED}(?:, ?{_QUOTED})*,?[\])}}]")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?")
 
 
-def translate(
-    column: pd.Series,
-    domain: Domain,
-    labels: Labels | None = None,
-    *,
-    missing: Collection[Any] = (),
-) -> pd.Series:
-    """`column` in our notation. `missing` holds the plan's spellings of a missing value."""
-    cells, unread = translate_readable(column, domain, labels, missing)
-    if len(unread):
-        raise InputError(unreadable(str(column.name), unread))
-    return cells
-
-
 def translate_readable(
     column: pd.Series, domain: Domain, labels: Labels | None, missing: Collection[Any]
 ) -> tuple[pd.Series, NDArray[np.intp]]:
-    """The column with its unreadable cells left as they are, and the rows that hold those."""
+    """The column in our notation, and the rows whose cells are unreadable and left as they are.
+
+    `missing` holds the plan's spellings of a missing value.
+    """
     if domain.ordered and kind_of(column) == domain.kind and not missing:
         return column, np.empty(0, dtype=np.intp)
     rows, texts = distinct(column)

@@ -11,7 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
+from fairveil.table.combinations import combinations
 from fairveil.table.coverage import Coverage
 
 MAX_COMPARISONS = 1_000_000_000
@@ -19,8 +21,6 @@ MAX_PAIRS = 20_000_000
 UNMATCHED = -1
 
 _AT_ONCE = 1_000_000
-
-Rows = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,11 @@ class Compared:
     coverage: Coverage
     codes: NDArray[np.int32]
 
-    def true_of(self, source_rows: Rows) -> NDArray[np.bool_]:
+    def true_of(self, source_rows: Indexes) -> NDArray[np.bool_]:
         return self.coverage.allows(self.coverage.rows, self.codes[source_rows])
 
     @cached_property
-    def hull(self) -> tuple[Rows, Rows]:
+    def hull(self) -> tuple[Indexes, Indexes]:
         """The lowest and highest code under each cell. They cross where it covers none."""
         coverage, missing = self.coverage, self.coverage.domain.missing
         spans = coverage.first <= coverage.last
@@ -45,7 +45,7 @@ class Compared:
         return low, high
 
 
-def assign(columns: Sequence[Compared]) -> Rows:
+def assign(columns: Sequence[Compared]) -> Indexes:
     """Each released row's source row, with as few `UNMATCHED` as can be.
 
     Equal rows are one node of a flow network, so a class of any size costs as much as one row.
@@ -53,8 +53,8 @@ def assign(columns: Sequence[Compared]) -> Rows:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_flow
 
-    released = _combined([column.coverage.rows for column in columns])
-    original = _combined([column.codes for column in columns])
+    released = combinations([column.coverage.rows for column in columns])
+    original = combinations([column.codes for column in columns])
     left, right = _pairs(
         columns, *(np.unique(g, return_index=True)[1] for g in (released, original))
     )
@@ -72,31 +72,25 @@ def assign(columns: Sequence[Compared]) -> Rows:
     return rows
 
 
-def _combined(columns: Sequence[NDArray[np.integer]]) -> Rows:
-    """One number for each distinct row of the columns."""
-    groups = np.zeros(len(columns[0]), dtype=np.intp)
-    for codes in columns:
-        groups = pd.factorize(groups * (int(codes.max()) + 1) + codes)[0]
-    return groups
-
-
-def _members(groups: Rows, asked: Rows) -> Rows:
+def _members(groups: Indexes, asked: Indexes) -> Indexes:
     """A different row of its group for each entry of `asked`."""
     order = np.argsort(groups, kind="stable")
     turn = pd.Series(asked).groupby(asked).cumcount().to_numpy()
-    rows: Rows = order[np.searchsorted(groups[order], asked) + turn]
+    rows: Indexes = order[np.searchsorted(groups[order], asked) + turn]
     return rows
 
 
-def _pairs(columns: Sequence[Compared], released: Rows, original: Rows) -> tuple[Rows, Rows]:
+def _pairs(
+    columns: Sequence[Compared], released: Indexes, original: Indexes
+) -> tuple[Indexes, Indexes]:
     """The places in `released` and `original` of each two rows where one covers the other."""
     cells = [column.coverage.rows[released] for column in columns]
     codes = [column.codes[original] for column in columns]
     exact = [i for i, column in enumerate(columns) if (column.hull[0] >= column.hull[1]).all()]
     keys = [np.concatenate([columns[i].hull[0][cells[i]], codes[i]]) for i in exact]
-    blocks = _combined([np.zeros(len(released) + len(original), dtype=np.intp), *keys])
+    blocks = combinations([np.zeros(len(released) + len(original), dtype=np.intp), *keys])
 
-    def windows(i: int) -> tuple[Rows, Rows, Rows]:
+    def windows(i: int) -> tuple[Indexes, Indexes, Indexes]:
         """With source rows sorted by block and by this column, a cell's candidates are a run."""
         low, high = (ends[cells[i]] for ends in columns[i].hull)
         base = blocks * (columns[i].coverage.domain.missing + 2)
@@ -129,5 +123,6 @@ def _limit(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise InputError(
             f"Matching the file to the original takes over {limit:,} {what}, the limit. "
-            "Keep the file's rows in the original's order, or give a key."
+            "Give the file one row for each of the original's, in that order, with * for the "
+            "cells of a suppressed row."
         )

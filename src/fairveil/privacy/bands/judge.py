@@ -12,7 +12,7 @@ from fairveil.arrays import Indexes, Mask
 from fairveil.privacy.bands.ladder import Level
 from fairveil.privacy.compiled import compiled
 from fairveil.privacy.criteria import Criteria, Ints, criteria_for, satisfies, tally_space
-from fairveil.privacy.risk import classes_of
+from fairveil.table.combinations import combinations
 
 
 class Verdict(NamedTuple):
@@ -32,7 +32,7 @@ class Judge:
     def __init__(
         self, codes: pd.DataFrame, criteria: Criteria, t: float | None, limit: int
     ) -> None:
-        self.rows = classes_of(codes, list(codes.columns))
+        self.rows = combinations([codes[name].to_numpy() for name in codes])
         _, examples, self.weights = np.unique(self.rows, return_index=True, return_counts=True)
         self.codes = [codes[name].to_numpy(np.intp)[examples] for name in codes]
         self.criteria, self.t, self.limit = criteria, t, limit
