@@ -72,6 +72,18 @@ def test_a_quoted_separator_does_not_choose_a_hierarchys_separator(tmp_path):
     assert Hierarchy.read(tmp_path / "h.csv").labels == {"x, y": ("a; b", "c")}
 
 
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("25;[20, 30[;*\n26;[20, 30[;*;\n", "[20, 30["),
+        ("25,a; b,*\n26,c,*\n27,c,*\n", "a; b"),
+    ],
+)
+def test_a_mark_in_a_label_does_not_choose_a_hierarchys_separator(tmp_path, text, label):
+    (tmp_path / "h.csv").write_text(text)
+    assert Hierarchy.read(tmp_path / "h.csv").paths["25"] == (label, "*")
+
+
 PIECES = [*"{}[]|\\?*.,;'\"=+-\t\n\r e019aé", "..", "2020-02-30", "2020-01-01", "1e999", "NA"]
 ANY_TEXT = st.text() | st.lists(st.sampled_from(PIECES), max_size=8).map("".join)
 NUMBERS = st.integers(-(10**15), 10**15) | st.floats(allow_nan=False, allow_infinity=False)

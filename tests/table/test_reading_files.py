@@ -121,6 +121,15 @@ def test_quotes(saved):
 def test_separators_inside_values(saved):
     frame = read_table(saved("jobs,age\n{a|b},1\n{c|d},2\n"))
     assert frame["jobs"].tolist() == ["{a|b}", "{c|d}"]
+    frame = read_table(saved("patient;doctor\n" + "Li, Jo;O'Neil, Bo\nLee, Ann;Li, Jo\n" * 10))
+    assert frame.iloc[0].tolist() == ["Li, Jo", "O'Neil, Bo"]
+
+
+def test_two_separators_that_split_alike_are_not_guessed_between(saved):
+    path = saved("{c|d};no;{c|d};O'Neil, Bo\n{a|b};no;{c|d};Lee, Ann\n" * 10)
+    with pytest.raises(InputError, match=r"splits evenly.*separator ="):
+        read_table(path, header=False)
+    assert read_table(path, header=False, separator=";").shape == (20, 4)
 
 
 @pytest.mark.parametrize(

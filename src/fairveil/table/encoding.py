@@ -59,7 +59,7 @@ class CellEncoder(TableEstimator):
         self._begin_fit(X)
         if self.sets not in ("share", "multi_hot"):
             raise InputError("sets should be 'share' or 'multi_hot'.")
-        package = Package.read(self.package) if self.package else Package("", {}, {}, {})
+        package = Package.read(self.package) if self.package else Package((), {}, {}, {})
         types, labels = (
             package.types | dict(self.types or {}),
             package.labels | dict(self.labels or {}),

@@ -5,10 +5,10 @@ from __future__ import annotations
 import csv
 import io
 import os
-import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from fairveil.table.cells import ANYTHING, Cell, parse
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import loose, position
 from fairveil.table.reading.decoding import to_utf8
+from fairveil.table.reading.layout import separators
 
 MAX_DEPTH = 32
 MAX_BYTES = 100_000_000
@@ -71,10 +72,7 @@ class Hierarchy:
             if len(raw) > MAX_BYTES:
                 raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit.")
             text = _as_utf8(raw, name)
-            first = next((line for line in _lines(text, name) if line.strip()), "")
-            unquoted = re.sub(r'"[^"]*"', "", first)
-            separator = next((mark for mark in ";\t,|" if mark in unquoted.strip()), ";")
-            lines = _lines(text, name)
+            lines, separator = _lines(text, name), _separator(text, name)
             rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
             return cls(rows, name)
         except OSError as error:
@@ -127,6 +125,13 @@ def _as_utf8(raw: bytes, name: str) -> bytes:
     except InputError:
         # The reader's advice is to set [input], which does not apply to a hierarchy.
         raise InputError(f"{name} is not readable text. Save it as CSV in UTF-8.") from None
+
+
+def _separator(text: bytes, name: str) -> str:
+    """With no header to settle a tie, as in `25;[20, 30[`, the semicolon of ARX comes first."""
+    filled = filter(None, (line.rstrip(" ,;|\t\r\n") for line in _lines(text, name)))
+    marks = separators("\n".join(islice(filled, 20)))
+    return next((mark for mark in ";\t,|" if mark in marks), ";")
 
 
 def _lines(text: bytes, name: str) -> Iterator[str]:

@@ -6,46 +6,100 @@ import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
 
 from fairveil.errors import InputError
 from fairveil.table.cells import Labels
 from fairveil.table.kinds import Kind
 
 PACKAGE = "datapackage.json"
+PACKAGE_FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Package:
-    file: str
+    """`files` has the data file, and then anatomy's table of sensitive values."""
+
+    files: tuple[str, ...]
     types: dict[str, Kind]
     roles: dict[str, str]
     labels: dict[str, Labels]
 
+    @property
+    def text(self) -> list[str]:
+        """The columns that are text, however like numbers or dates their cells look."""
+        return [n for n, kind in self.types.items() if kind == "category" or self.labels[n]]
+
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Package:
-        try:
-            resources = json.loads(Path(path).read_text(encoding="utf-8"))["resources"]
-            fields = {
-                field["fairveil"].get("name", field["name"]): field["fairveil"]
-                for resource in resources
-                for field in resource["schema"]["fields"]
-            }
-            return cls(
-                file=resources[0]["path"],
-                types={name: field["type"] for name, field in fields.items()},
-                roles={name: field["role"] for name, field in fields.items()},
-                labels={name: field["labels"] for name, field in fields.items()},
-            )
-        except OSError as error:
-            raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise InputError(f"{path} is not the {PACKAGE} of a fairveil release.") from None
+        package = _ours(Path(path))
+        if package is None:
+            raise InputError(f"{path} is not the {PACKAGE} of a fairveil release.")
+        return package
 
     @classmethod
     def beside(cls, table: str | os.PathLike[str]) -> Package | None:
         """The package of `table`, if that is the data file of one of our releases."""
-        try:
-            package = cls.read(Path(table).parent / PACKAGE)
-        except InputError:
+        path = _absolute(table)
+        package = _in_folder(path.parent)
+        return package if package and package.files[0] == path.name else None
+
+    @classmethod
+    def describing(cls, table: str | os.PathLike[str]) -> Package | None:
+        """The package of any table of one of our releases, or of one part of a Parquet folder."""
+        path = _absolute(table)
+        if path.suffix == path.parent.suffix == ".parquet":
+            path = path.parent
+        package = _in_folder(path.parent)
+        return package if package and path.name in package.files else None
+
+
+def _absolute(table: str | os.PathLike[str]) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(table)))
+
+
+def _in_folder(folder: Path) -> Package | None:
+    return _ours(folder / PACKAGE) if os.path.isfile(folder / PACKAGE) else None
+
+
+def _ours(path: Path) -> Package | None:
+    """None for another tool's package. One that cannot be read may be ours, so it is refused."""
+    try:
+        keys = json.loads(path.read_bytes())
+        if not isinstance(keys, dict) or "fairveil" not in keys:
             return None
-        return package if package.file == Path(table).name else None
+        stated = keys["fairveil"]["format"]
+        if stated == PACKAGE_FORMAT:
+            return _parsed(keys["resources"])
+        if not stated > PACKAGE_FORMAT:
+            raise ValueError
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise InputError(
+            f"{path} is damaged, and a release cannot be read without it. Get a new copy. If it "
+            "is not of a fairveil release, move it out of the table's folder."
+        ) from None
+    raise InputError(
+        f"{path} has format {stated}, which needs a newer fairveil: this one reads format "
+        f"{PACKAGE_FORMAT}. Upgrade it."
+    )
+
+
+def _parsed(resources: Any) -> Package:
+    first, *others = (resource["path"] for resource in resources)
+    fields = {
+        field["fairveil"].get("name", field["name"]): field["fairveil"]
+        for resource in resources
+        for field in resource["schema"]["fields"]
+    }
+    return TypeAdapter(Package).validate_python(
+        {
+            "files": (first, *others),
+            "types": {name: field["type"] for name, field in fields.items()},
+            "roles": {name: field["role"] for name, field in fields.items()},
+            "labels": {name: field["labels"] for name, field in fields.items()},
+        }
+    )

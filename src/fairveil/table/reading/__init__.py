@@ -12,14 +12,15 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairveil.errors import InputError
-from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.plan import Plan, PlanLike, as_plan, section
 from fairveil.plan.input import WRITTEN, Input
 from fairveil.progress import step
-from fairveil.table.package import Package
+from fairveil.table.package import PACKAGE, Package
 from fairveil.table.reading.columns import Typer
 from fairveil.table.reading.files import read_file
 from fairveil.table.reading.frames import ArrowFrame, read_arrow, read_frame
 from fairveil.table.reading.limits import check_text
+from fairveil.table.reading.raw import headers_for
 from fairveil.table.reading.text import Text
 
 TableLike: TypeAlias = pd.DataFrame | ArrowFrame | str | os.PathLike[str]
@@ -49,19 +50,20 @@ def load(
     """Read a table into int64, float64, datetime64 and category columns.
 
     A doubt about a column in `used` is an error. Columns in `cells` hold a release's notation and
-    stay as they are written. The keys of `settings` override the plan's `[input]`.
+    stay as they are written. The keys of `settings` override the plan's `[input]`, which does not
+    apply to a table of one of our releases: that is read as its package says.
     """
-    chosen = plan.input if plan else Input()
-    if settings:
-        chosen = chosen.model_copy(update=settings.model_dump(exclude_none=True))
+    given = settings.model_dump(exclude_none=True) if settings else {}
+    package = _package_of(source)
+    chosen = _as_released(given) if package else plan.input if plan else Input()
+    chosen = chosen.model_copy(update=given)
+    codes = [*(plan.columns.categorical if plan else ()), *(package.text if package else ())]
     with step("Reading the table"):
         if isinstance(source, pd.DataFrame):
             raw, name, digest = read_frame(source), None, None
         elif isinstance(source, str | os.PathLike):
             path = Path(os.path.expanduser(source))
             name = path.name
-            # Nothing in a release of ours is a title, a unit or a footnote, whatever it looks like.
-            chosen = WRITTEN if Package.beside(path) else chosen
             raw, digest = read_file(path, chosen)
         elif isinstance(source, ArrowFrame):
             raw, name, digest = read_arrow(source), None, None
@@ -74,39 +76,48 @@ def load(
             if isinstance(values, Text):
                 check_text(header, values)
         typer = Typer(raw, chosen, plan.columns.missing if plan else ())
-        categorical = _headers_of(plan.columns.categorical if plan else (), raw.columns)
-        frame = typer.frame(categorical, _headers_of(cells, raw.columns))
+        frame = typer.frame(_meant(codes, raw.columns), _meant(cells, raw.columns))
     doubts = {column: typer.doubts[column] for column in frame if column in typer.doubts}
-    needed = _headers_of(() if used is None else used, raw.columns)
+    needed = _meant(() if used is None else used, raw.columns)
     for column, doubt in doubts.items():
         if column in needed:
             raise InputError(doubt)
     return Loaded(frame, (*raw.decisions, *typer.decisions), doubts, name, digest)
 
 
-def read_table(source: TableLike, plan: PlanLike | None = None, **settings: Any) -> pd.DataFrame:
+def read_table(table: TableLike, plan: PlanLike | None = None, **settings: Any) -> pd.DataFrame:
     """Read a file or a DataFrame as every fairveil command does.
 
     `settings` are the keys of the plan's `[input]` section. A column that is ambiguous stays text,
-    with a warning that names the setting that settles it.
+    with a warning that names the setting that settles it. A release's columns have the types
+    that its `datapackage.json` gives.
     """
-    overrides = Plan.from_dict({"columns": {}, "input": settings}).input
-    loaded = load(source, None if plan is None else as_plan(plan), settings=overrides)
+    overrides = section("input", settings)
+    loaded = load(table, None if plan is None else as_plan(plan), settings=overrides)
     frame = loaded.frame
-    package = Package.beside(path) if (path := path_of(source)) else None
     for column, doubt in loaded.doubts.items():
-        if package and package.labels.get(column):
-            continue
         if not frame[column].cat.categories.str.fullmatch(_NOTATION).any():
             warnings.warn(doubt, stacklevel=2)
     return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
 
 
-def _headers_of(names: Collection[str], headers: Collection[str]) -> set[str]:
-    """The headers that these names mean: the same one, or those that differ in case alone."""
-    exact = {name.strip() for name in names if name.strip() in headers}
-    folded = {name.strip().casefold() for name in names if name.strip() not in headers}
-    return exact | {header for header in headers if header.casefold() in folded}
+def _package_of(table: TableLike) -> Package | None:
+    return Package.describing(path) if (path := path_of(table)) else None
+
+
+def _as_released(given: dict[str, Any]) -> Input:
+    """Nothing in a release is a title, a unit, a footnote or a slip, whatever it looks like."""
+    for key, written in WRITTEN.model_dump(exclude_none=True).items():
+        if given.get(key, written) != written:
+            raise InputError(
+                f"This table is of a fairveil release, which has {key} = {written!r}. Leave {key} "
+                f"out. If the file was saved again in another form, move it away from {PACKAGE}."
+            )
+    return WRITTEN.model_copy(update={"case": "keep"})
+
+
+def _meant(names: Collection[str], headers: Collection[str]) -> set[str]:
+    return {header for name in names for header in headers_for(name, headers)}
 
 
 def path_of(table: TableLike) -> Path | None:

@@ -31,7 +31,7 @@ def to_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
 
 
 def _detected(data: bytes) -> str | None:
-    # ASCII shows nothing of an encoding, so the sample starts near the first byte that does.
+    # chardet reads only a file's start, and would call it ASCII where the first accent is late.
     telling = re.search(rb"[^\x01-\x7f]", data)
     if telling is None:
         return "utf-8"

@@ -39,29 +39,28 @@ class Row:
 
 
 def find_separator(data: bytes, name: str) -> str:
-    sample = data[:_SAMPLE_BYTES].decode(errors="ignore")
+    first, *others = separators(data[:_SAMPLE_BYTES].decode(errors="ignore")) or [","]
+    if others:
+        raise InputError(
+            f"{name} splits evenly at {' and at '.join(map(repr, (first, *others)))}. "
+            'Name its separator under [input], such as separator = ";".'
+        )
+    return first
+
+
+def separators(sample: str) -> list[str]:
+    """The marks that split the most lines evenly. One that splits fewer is part of the values."""
+    # Counted, as clevercsv's sniffer takes the commas of `Li, Jo;Lee, Ann` despite the header.
     bare = re.sub(r'(?<![^,;|\t\r\n ])"(?:[^"]++|"")*+(?:"|\Z)', "x", sample)
     lines = [line for line in re.split(r"[\r\n]+", bare)[:_SAMPLE_ROWS] if line.strip()]
-    # A separator that splits fewer lines evenly than another is part of the values.
     even = {}
     for mark in ",;\t|":
         counts = Counter(line.count(mark) for line in lines if mark in line)
         if counts and 2 * counts.total() >= len(lines):
             even[mark] = max(counts.values())
-    candidates = [mark for mark in even if even[mark] == max(even.values())]
-    if not candidates:
-        return next((mark for mark in ",;\t|" if lines and mark in lines[0]), ",")
-    if len(candidates) == 1:
-        return candidates[0]
-    import clevercsv
-
-    dialect = clevercsv.Detector().detect("\n".join(lines)[:20_000], delimiters=candidates)
-    if dialect is None or dialect.delimiter not in candidates:
-        raise InputError(
-            f"{name} splits evenly at {' and at '.join(map(repr, candidates))}. "
-            'Name its separator under [input], such as separator = ";".'
-        )
-    return str(dialect.delimiter)
+    if not even:
+        return [mark for mark in ",;\t|" if lines and mark in lines[0]][:1]
+    return [mark for mark in even if even[mark] == max(even.values())]
 
 
 def first_rows(records: Records) -> list[Row]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -48,6 +48,14 @@ def unique_names(headers: Sequence[str], decisions: list[str]) -> list[str]:
             decisions.append(f"Column {number} {fault}, and is called {name!r}.")
         names[name] = None
     return list(names)
+
+
+def headers_for(name: str, headers: Collection[str]) -> list[str]:
+    """The headers that a name may mean: the same one, or those that differ in case alone."""
+    name = name.strip()
+    if name in headers:
+        return [name]
+    return [header for header in headers if header.casefold() == name.casefold()]
 
 
 def counted(count: int, noun: str) -> str:
