@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from fairveil.jobs.writing.output import PathLike, claim, staged, write_text
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.privacy.risk import table_risk
 from fairveil.privacy.roles.guessing import guess
 from fairveil.privacy.roles.records import Inspection
@@ -23,7 +23,7 @@ def inspect(
 
     `settings` are the keys of the plan's `[input]` section, and go into the starter plan.
     """
-    chosen = Plan.from_dict({"columns": {}, "input": settings}).input
+    chosen = section("input", settings)
     place = None if plan_out is None else Path(plan_out)
     if place:
         claim(place.parent, [place.name], force, table)

@@ -8,13 +8,12 @@ from collections.abc import Collection
 from fairveil.errors import InputError, suggest
 from fairveil.plan import Plan
 from fairveil.plan.sections import CLAUSES, ROLES
+from fairveil.table.reading.raw import headers_for
 
 
 def header_for(name: str, headers: Collection[str]) -> str | None:
     """The same header, or the only one that differs in case and outer spaces alone."""
-    if name.strip() in headers:
-        return name.strip()
-    alike = [header for header in headers if header.casefold() == name.strip().casefold()]
+    alike = headers_for(name, headers)
     if len(alike) > 1:
         raise InputError(f"{name!r} could be {' or '.join(map(repr, alike))}. Spell it exactly.")
     return alike[0] if alike else None

@@ -63,5 +63,4 @@ def _favorable(public: PublicRecord) -> str:
     numbers = [float(value) for value in values if re.fullmatch(NUMBER, value)]
     if any(c.name == target["column"] and c.type == "number" for c in public.columns):
         return f".isin({numbers!r})"
-    # Codes made of digits are text in Parquet, and are read as numbers from CSV.
-    return f".isin({[*values, *numbers]!r})" if numbers else f".astype(str).isin({values!r})"
+    return f".astype(str).isin({values!r})"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from fairveil.report.methods import harbor_clauses, method_of, separated, synthetic_settings
-from fairveil.report.report import FORMAT, plain
+from fairveil.report.report import plain
 from fairveil.report.terms import UNTRUE
 from fairveil.results import PublicColumn, PublicRecord
+from fairveil.table.package import PACKAGE_FORMAT
 from fairveil.table.reading.formulas import guarded
 from fairveil.table.reading.text import strings
 
@@ -25,7 +26,7 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
             _resource("sensitive", public.sensitive_file, public.sensitive_sha256, second, public)
         )
     guarantee = {
-        "format": FORMAT,
+        "format": PACKAGE_FORMAT,
         "version": public.version,
         "rows": public.rows,
         "counted": public.counted,
