@@ -21,8 +21,9 @@ from pathlib import Path
 import pandas as pd
 
 import fairveil
-from fairveil.attacks.controlled.scene import GUESSES
 
+# As many as `fairveil attack` makes on a table of this size.
+GUESSES = 2000
 KNOWN = [
     *("age", "workclass", "fnlwgt", "education", "education-num", "marital-status", "occupation"),
     *("relationship", "race", "sex", "capital-gain", "capital-loss", "hours-per-week", "country"),

@@ -12,18 +12,20 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from fairveil.datasets import adult, diabetes
-from fairveil.privacy.synthetic import Synthetic
-from fairveil.table.public_domain import domains_from_data
+import fairveil
+from fairveil.privacy import Synthetic
 
 SEVEN = ["income", "age", "workclass", "education-num", "marital-status", "occupation", "race"]
 MAX_DISTANCE, MAX_SECONDS = 0.042, 8
 
 
 def domains_of(table):
-    whole = table.select_dtypes("integer")
-    bounds = {name: {"min": int(c.min()), "max": int(c.max())} for name, c in whole.items()}
-    return domains_from_data(table, table.columns) | bounds
+    return {
+        name: {"min": column.min().item(), "max": column.max().item()}
+        if pd.api.types.is_numeric_dtype(column)
+        else sorted(map(str, column.dropna().unique()))
+        for name, column in table.items()
+    }
 
 
 def cells(real, made):
@@ -67,14 +69,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10, help="on the seven columns")
     runs = parser.parse_args().runs
-    census = adult.load().table
+    census = fairveil.dataset("adult").table
     seven = census[SEVEN].assign(age=census["age"] // 5)
     results = [
         measure("Adult, 7 columns", seven, runs),
         measure("Adult, 7 columns, with a target", seven, runs, target="income"),
     ]
     measure(f"Adult, {census.shape[1]} columns", census, 3, target="income")
-    stays = diabetes.load().table.drop(columns="encounter_id")
+    stays = fairveil.dataset("diabetes").table.drop(columns="encounter_id")
     forty = stays[[*stays.columns[:37], *stays.columns[-4:]]]
     measure("Diabetes, 40 columns, by stay", forty.drop(columns="patient_nbr"), 1)
     measure("Diabetes, 40 columns, by patient", forty, 1, person="patient_nbr", rows_per_person=2)

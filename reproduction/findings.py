@@ -9,7 +9,7 @@ REPRODUCED, NOT_REPRODUCED, NOT_TESTABLE = "reproduced", "not reproduced", "not 
 
 @dataclass(frozen=True)
 class Finding:
-    """`holds` comes from the measurements by the section's rule, and is None where none can tell."""
+    """`holds` comes from the measurements by a stated rule; None where they cannot tell."""
 
     claim: str
     published: str
@@ -30,7 +30,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Section:
-    """`method` says what was run and what counts as reproduced. `figures` is a table, header first."""
+    """`method` says what was run and what counts as reproduced. `figures` has its header first."""
 
     title: str
     method: str

@@ -8,11 +8,11 @@ INTRODUCTION = """\
 # Reproduction
 
 fairveil implements two theses. This page sets what they publish beside what fairveil measures, as
-mean ± standard deviation over runs. MEPS figures come from a [stand-in](datasets.md) for the theses' table.
+mean ± standard deviation over runs. MEPS figures come from a [stand-in](datasets.md).
 
-`make reproduce` writes this page, from public names only. It keeps each finished measurement under
-`.reproduction/` and goes on from there after an interrupt; delete that folder to measure afresh.
-`make reproduce REPRODUCE=--quick` tries every experiment on few rows, and leaves this page alone.
+`make reproduce` writes this page, from public names only. It keeps each finished measurement
+under `.reproduction/` and goes on from there after an interrupt; delete that folder to measure
+afresh. `make reproduce REPRODUCE=--quick` tries every experiment on few rows, and only prints.
 """
 
 
