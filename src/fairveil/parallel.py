@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import gc
 import logging
+import os
 import pickle
+import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from importlib.metadata import version
 from typing import Any, TypeVar
 
 import joblib
@@ -25,6 +29,9 @@ Result = TypeVar("Result")
 # Below this many rows over all tasks, starting processes costs more than it saves.
 WORTH_PROCESSES = 400_000
 
+# For how many seconds a cluster may have no worker that works, as while a batch queue starts them.
+PATIENCE = 300.0
+
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
@@ -41,12 +48,15 @@ def on_cluster(scheduler: Any) -> Iterator[None]:
         client = _connect(scheduler, stack) if isinstance(scheduler, str) else scheduler
         if client is not None and not hasattr(client, "submit"):
             raise InputError('scheduler should be a Dask client, its address, or "local".')
+        if client is not None:
+            _check_versions(client)
         stack.callback(_client.reset, _client.set(client))
         yield
 
 
 def _connect(address: str, stack: ExitStack) -> Any:
     distributed = require("distributed", "cluster")
+    _check_tls(distributed.Security, address)
     if address.strip().lower() == "local":
         # Processes, as the in-process transport looks for an address outside this machine.
         cluster = distributed.LocalCluster(
@@ -61,7 +71,30 @@ def _connect(address: str, stack: ExitStack) -> Any:
     try:
         return stack.enter_context(distributed.Client(address, set_as_default=False, timeout=10))
     except (OSError, ValueError):
-        raise InputError(f"No Dask scheduler answers at {address}.") from None
+        hint = " Or it refuses your certificate." * address.startswith("tls://")
+        raise InputError(f"No Dask scheduler answers at {address}.{hint}") from None
+
+
+def _check_tls(security: Any, address: str) -> None:
+    """A client that meets one of these faults itself takes 20 seconds to give up."""
+    try:
+        settings = security().get_connection_args("client")
+    except (OSError, ValueError):
+        raise InputError("Cannot load the certificates that Dask's TLS settings name.") from None
+    if address.startswith("tls://") and settings["ssl_context"] is None:
+        raise InputError("tls:// needs Dask's settings to name a CA file, certificate and key.")
+    if settings["require_encryption"] and not address.startswith(("tls://", "wss://")):
+        raise InputError("Dask's settings require encryption. Give an address with tls://.")
+
+
+def _check_versions(client: Any) -> None:
+    """Before any row is sent: a worker that cannot unpack a task writes it into its log."""
+    ours = version("fairveil")
+    for worker, theirs in client.run(version, "fairveil", on_error="return").items():
+        # A worker that cannot be reached is restarting, and says nothing of the others.
+        if theirs != ours and not isinstance(theirs, OSError):
+            found = f"fairveil {theirs}" if isinstance(theirs, str) else "no fairveil"
+            raise InputError(f"The worker {worker} has {found}. Install {ours} on every worker.")
 
 
 def run_tasks(
@@ -97,12 +130,55 @@ def each_result(
     futures = [client.submit(_remote, held, cloudpickle.dumps(task), pure=False) for task in tasks]
     try:
         for future in futures:
-            failed, result = future.result()
-            if failed:
-                raise result
-            yield result
+            yield _result(client, future)
     finally:
-        client.cancel(futures)
+        if client.status == "running":
+            client.cancel(futures)
+
+
+def _result(client: Any, future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        _wait(client, future)
+        failed, result = future.result()
+    except KilledWorker:
+        raise InputError(
+            "One task killed each worker that ran it, most likely for lack of memory. Give the "
+            "workers more, or write the Parquet files with smaller row groups."
+        ) from None
+    except (CancelledError, OSError):
+        raise InputError("The Dask scheduler was lost, or dropped the work. Run again.") from None
+    if failed and isinstance(result, OSError):
+        reason = os.strerror(result.errno) if result.errno else type(result).__name__
+        raise InputError(
+            f"A worker cannot use {result.filename or 'a working file'}: {reason}. Every worker "
+            "must reach the table and the output's folder under the same paths, as the same user."
+        )
+    if failed:
+        raise result
+    return result
+
+
+def _wait(client: Any, future: Any) -> None:
+    """Dask itself waits for ever when every worker is dead, or paused for lack of memory."""
+    last = time.monotonic()
+    while not future.done():
+        try:
+            future.exception(timeout=PATIENCE / 30)
+        except TimeoutError:
+            # A worker that dies before it answers was at work too.
+            if any(client.run(_at_work, on_error="return").values()):
+                last = time.monotonic()
+            elif time.monotonic() - last > PATIENCE:
+                raise InputError(
+                    f"No Dask worker has worked for {PATIENCE:g} seconds: there is none, or all "
+                    "are paused for lack of memory. Start workers, or give them more."
+                ) from None
+
+
+def _at_work(dask_worker: Any) -> bool:
+    return dask_worker.status.name == "running" or dask_worker.state.executing_count > 0
 
 
 def _remote(held: tuple[Any, Any], task: bytes) -> tuple[bool, Any]:

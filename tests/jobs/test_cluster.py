@@ -1,15 +1,20 @@
 import json
 import threading
+from concurrent.futures import CancelledError
+from pathlib import Path
+from unittest import mock
 
+import dask
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster
 from support import QUASI, people, plan, run
 
 import fairveil
-from fairveil.cluster import pieces, survey
+from fairveil import parallel
+from fairveil.cluster import pieces, reading
 
 GUARDED = plan(
     privacy={"l": 3, "t": 0.25}, columns={"sensitive": ["diagnosis", "visits"], "keep": []}
@@ -29,7 +34,7 @@ def client():
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr(survey, "SAMPLE_ROWS", 1500)
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1500)
 
 
 @pytest.fixture(scope="module")
@@ -106,9 +111,9 @@ def test_limits_bind_and_nothing_is_published(client, source, tmp_path):
         {"columns": {"person": "name"}},
     ],
 )
-def test_what_cannot_run_in_regions_says_so(source, sections):
+def test_what_cannot_run_in_regions_says_so(source, tmp_path, sections):
     with pytest.raises(fairveil.InputError, match="cannot run on a cluster"):
-        fairveil.release(source[0], plan(**sections), scheduler="local")
+        fairveil.release(source[0], plan(**sections), scheduler="local", out=tmp_path)
 
 
 def test_trials_give_the_same_results_on_a_cluster(client):
@@ -132,3 +137,56 @@ def test_the_command_starts_a_local_cluster(source, tmp_path):
         "verify", source[0], "--plan", tmp_path / "plan.toml", "--scheduler", "local", "--json"
     )
     assert (done.code, done.json["rows"]) == (1, 6000)
+
+
+def test_workers_of_another_version_get_no_rows(client, source, monkeypatch):
+    monkeypatch.setattr(client, "run", lambda *_, **__: {"tcp://127.0.0.1:1": "0.0.9"})
+    monkeypatch.setattr(client, "submit", mock.Mock(side_effect=AssertionError))
+    with pytest.raises(fairveil.InputError, match=r"has fairveil 0\.0\.9"):
+        fairveil.verify(source[0], plan(), scheduler=client)
+
+
+def test_a_file_that_a_worker_cannot_see_is_named(client, tmp_path):
+    with (
+        pytest.raises(fairveil.InputError, match=r"A worker cannot use .*absent"),
+        parallel.on_cluster(client),
+    ):
+        parallel.run_tasks("Reading", Path.read_text, tmp_path / "absent", ["utf-8"])
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [(KilledWorker("task", None, 3), "lack of memory"), (CancelledError(), "scheduler was lost")],
+)
+def test_a_cluster_that_fails_says_why(client, source, tmp_path, monkeypatch, fault, message):
+    monkeypatch.setattr("distributed.Future.result", mock.Mock(side_effect=fault))
+    with pytest.raises(fairveil.InputError, match=message):
+        fairveil.release(source[0], plan(), scheduler=client, out=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_cluster_without_workers_is_not_awaited_for_ever(source, monkeypatch):
+    monkeypatch.setattr(parallel, "PATIENCE", 0.2)
+    with (
+        LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
+        pytest.raises(fairveil.InputError, match="No Dask worker"),
+    ):
+        fairveil.verify(source[0], plan(), scheduler=cluster.scheduler_address)
+    assert not list(source[0].parent.glob(".fairveil-*"))
+
+
+@pytest.mark.parametrize(
+    ("protocol", "settings", "message"),
+    [
+        ("tls", {}, "name a CA file"),
+        ("tcp", {"require-encryption": True}, "require encryption"),
+        ("tls", {"tls.ca-file": "absent.pem", "tls.client.cert": "absent.pem"}, "Cannot load"),
+    ],
+)
+def test_faults_in_tls_settings_are_named(client, source, protocol, settings, message):
+    address = client.scheduler.address.replace("tcp", protocol)
+    with (
+        dask.config.set({f"distributed.comm.{key}": value for key, value in settings.items()}),
+        pytest.raises(fairveil.InputError, match=message),
+    ):
+        fairveil.verify(source[0], plan(), scheduler=address)

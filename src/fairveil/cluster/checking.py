@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,25 +11,27 @@ import numpy as np
 import pandas as pd
 
 from fairveil.cluster import pieces as exchange
-from fairveil.cluster.pieces import Piece, conformed, gather, joined, scatter, summed, tally
+from fairveil.cluster.combining import combined
+from fairveil.cluster.pieces import TEXT, Piece, gather, joined, scatter, summed, tally
+from fairveil.cluster.reading import Reading, found_in, sample_of
 from fairveil.errors import Check
 from fairveil.parallel import run_tasks
+from fairveil.pipeline.names import bind
 from fairveil.plan import Plan
 from fairveil.privacy.diversity import diversity_of
 from fairveil.privacy.records import Diversity, Risk, Verification
 from fairveil.privacy.risk import Audience, classes_of, table_risk
 from fairveil.privacy.verifier import judged, weight_check
 from fairveil.table.cells import WEIGHT
-from fairveil.table.kinds import Kind, distinct
+from fairveil.table.kinds import Kind, distinct, kind_of
 from fairveil.table.reading import load
 
 
 @dataclass(frozen=True)
 class Checking:
-    """`types` has every column of the parts, with those that hold cells as categories."""
+    """`reading` covers every column of the parts."""
 
-    plan: Plan
-    types: dict[str, Kind]
+    reading: Reading
     weighted: bool
     scratch: Path
     pieces: int = 0
@@ -37,20 +39,44 @@ class Checking:
     tallies: dict[str, pd.Series] | None = None
 
 
+def as_written(plan: Plan, types: Mapping[str, Kind]) -> Reading:
+    """Reads parts that fairveil wrote from columns of these types."""
+    plan = plan.changed(input=None, columns={"missing": []})
+    written = {name: "category" if name in plan.columns.quasi else types[name] for name in types}
+    cells = [name for name, kind in written.items() if kind == "category"]
+    return Reading(plan, written, cells=cells)
+
+
+def as_found(pieces: list[Piece], plan: Plan, stated: Mapping[str, Kind] | None) -> Reading:
+    """Reads any parts. They may hold columns besides those that their package has `stated`."""
+    names = pieces[0].columns()
+    plan = bind(plan, names, [*plan.columns.quasi, *plan.columns.sensitive], "the file")
+    if stated is not None:
+        return as_written(plan, {name: stated.get(name, "category") for name in names})
+    quasi, sensitive, drawn = plan.columns.quasi, plan.columns.sensitive, sample_of(pieces, 0)
+    with found_in(f"a sample of {len(drawn):,} rows"):
+        typed = load(drawn, plan, cells=quasi, used=sensitive).frame
+    types = {name: kind_of(column) for name, column in typed.items()}
+    # Other columns are only compared, so their text need not be understood.
+    types |= {n: "category" for n in names if n not in sensitive and drawn[n].type == TEXT}
+    return Reading(plan, types, sensitive, quasi)
+
+
 def verify_parts(
     pieces: list[Piece], checking: Checking, against_source: Sequence[Check] = ()
 ) -> Verification:
-    rows, plan = sum(piece.rows for piece in pieces), checking.plan
+    rows, plan = sum(piece.rows for piece in pieces), checking.reading.plan
     checking = replace(checking, pieces=len(pieces), places=math.ceil(rows / exchange.ROWS_AT_ONCE))
     sent = run_tasks("Sorting rows into classes", _send, checking, pieces)
     tallies = {name: summed([one[name] for one, _ in sent]) for name in plan.columns.sensitive}
+    checking.reading.check_spellings(tallies)
     checking = replace(checking, tallies=tallies)
     found = [one for one in run_tasks("Verifying", _count, checking, range(checking.places)) if one]
     risk = combined([risk for risk, _, _ in found])
     checks = list(against_source)
     if checking.weighted:
         checks.insert(0, weight_check(joined([looks for _, looks in sent]), plan))
-    own = [name for name in checking.types if not (checking.weighted and name == WEIGHT)]
+    own = [name for name in checking.reading.types if not (checking.weighted and name == WEIGHT)]
     return judged(
         plan,
         own,
@@ -69,9 +95,7 @@ def _sent(checking: Checking, piece: int) -> Path:
 
 
 def _send(checking: Checking, piece: Piece) -> tuple[dict[str, pd.Series], pd.DataFrame]:
-    plan, text = checking.plan, [n for n, kind in checking.types.items() if kind == "category"]
-    read = load(piece.read(), plan.changed(columns={"categorical": text}), cells=plan.columns.quasi)
-    frame = conformed(read.frame, checking.types)
+    plan, frame = checking.reading.plan, checking.reading(piece)
     mixed = np.zeros(len(frame), dtype=np.uint64)
     for name in plan.columns.quasi:
         rows, texts = distinct(frame[name])
@@ -85,7 +109,7 @@ def _send(checking: Checking, piece: Piece) -> tuple[dict[str, pd.Series], pd.Da
 
 
 def _count(checking: Checking, place: int) -> tuple[Risk, Risk, list[Diversity]] | None:
-    plan, asked = checking.plan, checking.plan.privacy
+    plan, asked = checking.reading.plan, checking.reading.plan.privacy
     table = gather([_sent(checking, piece) for piece in range(checking.pieces)], [place])
     if not len(table):
         return None
@@ -109,24 +133,3 @@ def _worst(each: Sequence[Diversity]) -> Diversity:
     ratios = [one.c for one in each if one.c is not None]
     c = max(ratios) if len(ratios) == len(each) else None
     return Diversity(each[0].column, min(one.l for one in each), max(one.t for one in each), c)
-
-
-def combined(risks: Sequence[Risk]) -> Risk:
-    """The risk of a table from that of its parts, where no class spans two of them."""
-    rows = [sum(risk.rows_by_class_size.values()) for risk in risks]
-    means = ("unique_share", "prosecutor_mean", "marketer", "share_above_threshold")
-    highest = max(risk.prosecutor_max for risk in risks)
-    return replace(
-        risks[0],
-        classes=sum(risk.classes for risk in risks),
-        prosecutor_max=highest,
-        journalist_max=highest,
-        rows_by_class_size={
-            size: sum(risk.rows_by_class_size[size] for risk in risks)
-            for size in risks[0].rows_by_class_size
-        },
-        **{
-            name: np.average([getattr(r, name) for r in risks], weights=rows).item()
-            for name in means
-        },
-    )

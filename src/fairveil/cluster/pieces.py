@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,69 +16,96 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
-from fairveil.table.kinds import Kind, distinct, kind_of
+from fairveil.table.kinds import distinct, kind_of
+from fairveil.table.reading.raw import unique_names
 
 # About how many rows a task holds at once.
 ROWS_AT_ONCE = 200_000
 
-_EMPTY: dict[Kind, str] = {"number": "float64", "date": "datetime64[us]", "category": "category"}
+TEXT = pa.large_string()
+_FLAT = "With a scheduler, the table should be one flat folder of Parquet files alone."
+_TEXTS = (pa.string(), pa.string_view(), TEXT)
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Some row groups of one file. `start` is the place of its first row in the whole table."""
+    """Some row groups of one file, after `skipped` rows of it and `start` of the whole table."""
 
     number: int
     file: Path
     row_groups: range
+    skipped: int
     start: int
     rows: int
 
-    def read(self) -> pd.DataFrame:
-        table = pq.ParquetFile(self.file).read_row_groups(self.row_groups, use_threads=False)
-        return table.to_pandas(strings_to_categorical=True, use_threads=False, ignore_metadata=True)
+    def columns(self) -> list[str]:
+        return list(_places(pq.read_schema(self.file)))
+
+    def read(self, names: Sequence[str] | None = None) -> pa.Table:
+        """As Arrow, since pandas would round large whole numbers that have a gap among them."""
+        with self.file.open("rb") as handle:
+            try:
+                file = pq.ParquetFile(handle)
+                table = file.read_row_groups(self.row_groups, use_threads=False)
+            except (OSError, pa.ArrowException):
+                raise _unreadable(self.file) from None
+        if len(table) != self.rows:
+            raise InputError(f"{self.file} changed during the run, or differs on a worker.")
+        places = _places(table.schema)
+        columns = {name: table[places[name]] for name in names or places}
+        return pa.table({name: one.cast(_usual(one.type)) for name, one in columns.items()})
+
+
+def _usual(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_dictionary(kind):
+        return pa.dictionary(pa.int32(), _usual(kind.value_type))
+    return TEXT if kind in _TEXTS else kind
+
+
+def _places(schema: pa.Schema) -> dict[str, int]:
+    """Each column under the reader's name for it. An index that pandas saved is no column."""
+    own = [at for at, name in enumerate(schema.names) if not name.startswith("__index_level_")]
+    return dict(zip(unique_names([schema.names[at] for at in own], []), own, strict=True))
+
+
+def _unreadable(file: Path) -> InputError:
+    return InputError(f"Cannot read {file} as Parquet. {_FLAT}")
+
+
+def _files(table: object) -> list[Path]:
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(_FLAT)
+    path = Path(table).expanduser().resolve()
+    try:
+        if not path.is_dir():
+            return [path]
+        # Only the names that every Parquet reader passes over are left out.
+        return sorted(file for file in path.iterdir() if file.name[0] not in "._")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def pieces_of(table: object) -> list[Piece]:
-    path = Path(table).resolve() if isinstance(table, str | os.PathLike) else None
-    files = [] if path is None else sorted(path.rglob("*")) if path.is_dir() else [path]
-    files = [f for f in files if f.suffix.lower() == ".parquet" and f.name[0] not in "._"]
-    if not files or any(
-        file.parent != files[0].parent or "=" in file.parent.name for file in files
-    ):
-        raise InputError("With a scheduler, the table should be one flat folder of Parquet files.")
     pieces: list[Piece] = []
-    start, names = 0, None
+    files, start, names = _files(table), 0, None
     for file in files:
         try:
             about = pq.read_metadata(file)
+            own = _places(about.schema.to_arrow_schema()).keys()
         except (OSError, pa.ArrowException):
-            raise InputError(f"Cannot read {file} as Parquet.") from None
-        if (names := names or about.schema.names) != about.schema.names:
+            raise _unreadable(file) from None
+        if (names := names or own) != own:
             raise InputError(f"{file.name} has other columns than {files[0].name}.")
-        first, rows = 0, 0
+        first, skipped, rows = 0, 0, 0
         for group in range(about.num_row_groups):
             rows += about.row_group(group).num_rows
             if rows and (rows >= ROWS_AT_ONCE // 2 or group == about.num_row_groups - 1):
-                pieces.append(Piece(len(pieces), file, range(first, group + 1), start, rows))
-                first, start, rows = group + 1, start + rows, 0
+                groups = range(first, group + 1)
+                pieces.append(Piece(len(pieces), file, groups, skipped, start, rows))
+                first, skipped, start, rows = group + 1, skipped + rows, start + rows, 0
     if not pieces:
         raise InputError("The table has no rows.")
     return pieces
-
-
-def conformed(frame: pd.DataFrame, types: Mapping[str, Kind]) -> pd.DataFrame:
-    """The columns of `types`, which a piece must hold as the sample does."""
-    frame = frame[list(types)]
-    for name, kind in types.items():
-        if frame[name].isna().all():
-            frame[name] = pd.Series(None, frame.index, _EMPTY[kind])
-        elif kind_of(frame[name]) != kind:
-            raise InputError(
-                f"{name!r} is a {kind} in some files and not in others. Store it as one type, or "
-                "list it under [columns] categorical."
-            )
-    return frame
 
 
 def tally(column: pd.Series) -> pd.Series:

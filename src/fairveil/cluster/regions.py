@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,26 @@ import pandas as pd
 
 from fairveil.cluster import pieces as exchange
 from fairveil.cluster.pieces import Piece, gather, scatter
-from fairveil.cluster.survey import Reading, Survey
+from fairveil.cluster.reading import Reading
+from fairveil.cluster.survey import Survey
 from fairveil.errors import GuaranteeError
 from fairveil.parallel import run_tasks
 from fairveil.pipeline.line import in_notation
 from fairveil.pipeline.registry import build
-from fairveil.privacy.loss import cell_losses
+from fairveil.privacy.loss import information_loss
 from fairveil.privacy.mondrian.regional import RegionalMondrian
-from fairveil.privacy.records import Risk
+from fairveil.privacy.records import InformationLoss, Risk
 from fairveil.privacy.risk import Audience, table_risk
-from fairveil.table.cells import Labels
-from fairveil.table.coverage import Coverage
-from fairveil.table.domain import Domain
-from fairveil.table.groups import each_column, intersect, outcomes
+from fairveil.table.cells import Labels, as_cells
+from fairveil.table.groups import (
+    Groups,
+    each_column,
+    groups_of,
+    intersect,
+    outcomes,
+    with_intersections,
+)
+from fairveil.table.kinds import kind_of
 
 # Columns that travel with the rows. A header has no outer spaces, so these cannot clash.
 ROW, TRUTH = " row", " true "
@@ -39,6 +47,7 @@ class Cutting:
     method: RegionalMondrian
     tallies: dict[str, pd.Series]
     labels: dict[str, Labels]
+    group_names: dict[str, dict[str, str]]
     scratch: Path
     pieces: int
     parts: int
@@ -47,12 +56,13 @@ class Cutting:
 
 @dataclass(frozen=True)
 class Region:
-    """`outcomes` counts rows by released group and outcome; `losses` sums NCP by column."""
+    """`outcomes` counts rows by released group and outcome."""
 
     file: Path
     rows: int
     risk_before: Risk
-    losses: dict[str, float]
+    risk: Risk
+    loss: InformationLoss
     outcomes: Counter[tuple[str, int]]
     group_names: dict[str, str]
     labels_used: dict[str, set[str]]
@@ -74,6 +84,7 @@ def cut_regions(
         method,
         found.tallies,
         sample.labels,
+        _group_names(found),
         scratch,
         len(pieces),
         parts,
@@ -93,6 +104,21 @@ def cut_regions(
         # The sample misled: a region that falls short of the criteria joins its neighbour.
         at = min(short[0], len(spans) - 2)
         spans[at : at + 2] = [spans[at] + spans[at + 1]]
+
+
+def _group_names(found: Survey) -> dict[str, dict[str, str]]:
+    """A side's name depends on the values that occur, so it is taken from the whole table."""
+    names = {}
+    for name, rule in found.reading.plan.protected.items():
+        if rule.privileged is not None:
+            groups = groups_of(as_cells(pd.Series(found.tallies[name].index, name=name)), rule)
+            names[name] = dict(zip(groups.keys, groups.names, strict=True))
+    return names
+
+
+def _named(groups: Groups, names: Mapping[str, Mapping[str, str]]) -> Groups:
+    whole = names.get(groups.title, {})
+    return replace(groups, names=tuple(map(whole.get, groups.keys, groups.names)))
 
 
 def _routed(cutting: Cutting, piece: int) -> Path:
@@ -115,17 +141,23 @@ def _cut(cutting: Cutting, span: tuple[int, ...]) -> Region | GuaranteeError:
         cells = in_notation(method.fit_region(rows[released], cutting.tallies), tuple(quasi))
     except GuaranteeError as shortfall:
         return shortfall
-    losses = {}
-    for name in quasi:
-        coverage = Coverage(
-            cells[name], Domain.within(rows[name], cutting.tallies[name]), labels.get(name)
-        )
-        losses[name] = float(cell_losses(coverage)[coverage.rows].sum())
+    good = outcomes(cells[plan.target.column], plan.target) if plan.target else None
+    true_groups = with_intersections(
+        [
+            _named(groups_of(as_cells(rows[name]), rule), cutting.group_names)
+            for name, rule in plan.protected.items()
+        ]
+    )
+    audience = Audience(groups=true_groups, threshold=plan.risk.threshold)
+    known = {name: _all_values(rows[name], cutting.tallies[name]) for name in quasi}
+    everyone = np.arange(len(rows))
+    loss = information_loss(known, cells[quasi], everyone, everyone[:0], true_groups, labels, good)
     counts: Counter[tuple[str, int]] = Counter()
     names = {}
     if plan.target and plan.protected and set(plan.protected) <= set(released):
-        groups = intersect(each_column(cells, plan.protected, labels))
-        pairs = pd.Series(outcomes(cells[plan.target.column], plan.target)).groupby(groups.codes)
+        shown = each_column(cells, plan.protected, labels)
+        groups = intersect([_named(one, cutting.group_names) for one in shown])
+        pairs = pd.Series(good).groupby(groups.codes)
         counts.update(
             {(groups.keys[g], int(y)): int(n) for (g, y), n in pairs.value_counts().items()}
         )
@@ -140,8 +172,9 @@ def _cut(cutting: Cutting, span: tuple[int, ...]) -> Region | GuaranteeError:
     return Region(
         file=file,
         rows=len(rows),
-        risk_before=table_risk(rows, quasi, Audience(threshold=plan.risk.threshold)),
-        losses=losses,
+        risk_before=table_risk(rows, quasi, audience),
+        risk=table_risk(cells, quasi, audience),
+        loss=loss,
         outcomes=counts,
         group_names=names,
         labels_used={
@@ -149,3 +182,9 @@ def _cut(cutting: Cutting, span: tuple[int, ...]) -> Region | GuaranteeError:
         },
         merged=any("merge" in note for note in method.notes_),
     )
+
+
+def _all_values(column: pd.Series, whole: pd.Series) -> pd.Series:
+    """A label loses all that it covers in the table, and not only what this region holds."""
+    values = pd.Series(whole.index)
+    return values if kind_of(column) == "category" else pd.concat([values, column])
