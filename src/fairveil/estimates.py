@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,14 @@ class Estimate:
     def exact(cls, value: float) -> Estimate:
         """A figure counted over every row, so that it has no sampling error."""
         return cls(float(value), float(value), float(value))
+
+    @classmethod
+    def wilson(cls, share: float, count: float, z: float = 1.96) -> Estimate:
+        """A share of `count` trials with Wilson's interval, which has a width even at 0 and 1."""
+        share, spread = float(share), float(z**2 / count)
+        middle = (share + spread / 2) / (1 + spread)
+        half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+        return cls(share, min(max(middle - half, 0.0), share), max(min(middle + half, 1.0), share))
 
     @classmethod
     def from_draws(cls, value: float, draws: NDArray[np.float64]) -> Estimate:

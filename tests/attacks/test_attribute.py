@@ -1,16 +1,23 @@
 """Attribute inference and mutual information, on tables whose leaks are planted."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import mutual_info_score
+from support import people, plan
 
+import fairveil
 from fairveil.attacks import attackers, guessing
 from fairveil.attacks.attribute import attribute_inference
 from fairveil.attacks.exposure import Exposure, NotRun, People
 from fairveil.attacks.guessing import guess_group
 from fairveil.attacks.information import mutual_information
-from fairveil.plan.sections import Protected
+from fairveil.attacks.suite import run_attacks
+from fairveil.evaluation.audit import attack_metrics, attack_parts
+from fairveil.evaluation.limits import check_limits
+from fairveil.plan.sections import Attacks, Protected
 from fairveil.table.groups import groups_of
 
 both_modes = pytest.mark.parametrize("quick", [True, False], ids=["quick", "full"])
@@ -196,6 +203,43 @@ def test_too_little_to_attack_is_not_run(group):
         inferred(exposure)
     with pytest.raises(NotRun, match="two groups"):
         information(exposure)
+
+
+@pytest.mark.parametrize(
+    ("metric", "rare"),
+    [
+        ("balanced_error", np.arange(300) < 3),
+        ("balanced_error_with_target", np.arange(300) < 3),
+        ("mutual_information", np.zeros(300, dtype=bool)),
+    ],
+)
+def test_a_column_that_cannot_be_attacked_fails_a_limit_on_the_worst(metric, rare):
+    table, group, rng = noise(300)
+    alone = exposed(table.assign(tells=rare, y=rng.integers(2, size=300)), group, target="y")
+    groups = [*alone.members.groups, groups_of(pd.Series(rare, name="rare"), Protected())]
+    both = replace(alone, members=replace(alone.members, groups=groups))
+
+    def checked(exposure):
+        asked = Attacks(run=["attribute_inference", "mutual_information"])
+        found = run_attacks(lambda: exposure, lambda: exposure, asked, seed=0, quick=True)
+        (check,) = check_limits({metric: [0, 1]}, attack_metrics(found), attack_parts(found))
+        return check, found.attribute_inference
+
+    (met, before), (missed, after) = checked(alone), checked(both)
+    assert (met.passed, missed.passed) == (True, False)
+    assert "'rare' could not be attacked" in missed.found
+    assert (after.balanced_error.value, after.skipped) == (None, ["rare"])
+    assert after.by_protected == before.by_protected
+
+
+def test_a_sweep_has_no_worst_case_where_a_column_cannot_be_attacked():
+    table = people(400).assign(rare=["x"] * 3 + ["y"] * 397)
+    keys = plan(fairness={"method": "repair"}, protected={"rare": {}})
+    keys["attacks"] = {"run": ["attribute_inference"]}
+    results = fairveil.assess(table, keys, strength=[1], repeats=1, seed=0).results
+    groups = set(results.query("metric == 'balanced_error'").group)
+    assert "sex=" in groups
+    assert "all" not in groups
 
 
 def test_caps_are_recorded_and_workers_change_nothing(monkeypatch):

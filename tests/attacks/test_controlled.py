@@ -5,11 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairveil.attacks.controlled import Outside, inference, linkage, membership, singling_out
 from fairveil.attacks.controlled import nearest as search
 from fairveil.attacks.controlled.columns import Column, Truth
-from fairveil.attacks.controlled.isolating import chance_of_one
+from fairveil.attacks.controlled.isolating import chance_of_one, singling_out
+from fairveil.attacks.controlled.linking import Outside, linkage
+from fairveil.attacks.controlled.presence import membership
 from fairveil.attacks.controlled.scoring import Guesses, risk
+from fairveil.attacks.controlled.secret_values import inference
 from fairveil.attacks.exposure import Exposure, NotRun, People
 from fairveil.plan.sections import Protected
 from fairveil.table.groups import groups_of

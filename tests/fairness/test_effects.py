@@ -1,6 +1,9 @@
 import pandas as pd
 import pytest
+from support import people, plan
 
+import fairveil
+from fairveil.fairness import Repair
 from fairveil.fairness.sanitizers.effects import effects_of
 from fairveil.table.groups import as_rules, each_column
 
@@ -63,11 +66,13 @@ def test_no_change_is_noted():
     found = effects(BEFORE)
     assert (found.fidelity, found.cells_changed) == (1, 0)
     assert "changed nothing" in found.notes[0]
+    assert found.collapsed is False
 
 
 def test_a_collapse_is_noted():
     found = effects(BEFORE.assign(age=30, job="nurse", place="ward"))
     assert found.diversity_after == 0.25
+    assert found.collapsed is True
     assert "100.0% were distinct before sanitizing, and 25.0% after" in found.notes[0]
     assert "'age', 'job', 'place' to one value" in found.notes[1]
 
@@ -77,3 +82,16 @@ def test_latent_columns_have_no_cells_to_compare():
     assert (found.latent_columns, found.diversity_after) == (["latent_1"], 0.75)
     assert (found.fidelity, found.cells_changed, found.novel_rows) == (None, None, None)
     assert (found.by_column, found.by_group, found.notes) == ({}, [], [])
+
+
+@pytest.mark.parametrize("collapsed", [True, False])
+def test_a_release_reports_a_collapse_that_only_the_method_saw(monkeypatch, collapsed):
+    learn = Repair.learn
+
+    def learn_and_say(self, *arguments):
+        learn(self, *arguments)
+        self.collapsed_ = collapsed
+
+    monkeypatch.setattr(Repair, "learn", learn_and_say)
+    report = fairveil.release(people(), plan(fairness={"method": "repair"}), seed=0).report
+    assert report["sanitizing"]["collapsed"] is collapsed

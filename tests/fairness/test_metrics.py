@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from fairlearn import metrics as peer
+from scipy.stats import binomtest
 from sklearn import metrics as sk
 
+from fairveil.estimates import Estimate
 from fairveil.fairness.metrics import measure
 from fairveil.table.groups import as_rules, each_column
 
@@ -102,3 +104,12 @@ def test_small_intersections_and_missing_groups_are_shown_and_not_judged():
     assert found.by_protected["s × r"]["disparate_impact"].value == 1
     assert found.metrics["disparate_impact"].value > 0.9
     assert len(found.groups["s × r"]) == 5
+
+
+@pytest.mark.parametrize("hits", [0, 3, 20])
+def test_wilsons_interval_matches_scipys(hits):
+    ours, theirs = (
+        Estimate.wilson(hits / 20, 20),
+        binomtest(hits, 20).proportion_ci(method="wilson"),
+    )
+    assert (ours.low, ours.high) == pytest.approx(tuple(theirs), abs=1e-5)

@@ -10,8 +10,8 @@ from sklearn.model_selection import cross_val_score
 
 from fairveil.errors import InputError
 from fairveil.fairness import LAFTR, GANSan
-from fairveil.fairness.sanitizers.adversarial import balancing_weights
-from fairveil.models.layout import Levels
+from fairveil.fairness.sanitizers.adversarial import adversary_weights
+from fairveil.fairness.sanitizers.gansan_levels import TableLevels
 
 pytest.importorskip("jax")
 
@@ -77,12 +77,14 @@ def test_gansan_notes_a_collapse_to_one_row():
     sanitizer.columns_, sanitizer.notes_ = ["job", "skill"], []
     sanitizer._note_collapse(table, table.iloc[[0] * 50])
     assert "collapsed" in sanitizer.notes_[0]
+    assert sanitizer.collapsed_
 
 
 def test_laftr_notes_latent_columns_that_say_nothing():
     table = people(40).assign(job="x", skill=1, gain=0)
     sanitizer = LAFTR("group", "hired", epochs=1, objective="odds", reconstruction=1.0)
     assert "collapsed" in sanitizer.fit(table).notes_[0]
+    assert sanitizer.collapsed_
 
 
 @pytest.mark.parametrize(
@@ -104,14 +106,14 @@ def test_refusals(sanitizer, change, message):
 
 
 def test_weights_balance_groups_within_each_stratum():
-    weights = balancing_weights(np.array([0, 0, 1, 0, 1, 1]), np.array([0, 0, 0, 1, 1, -1]))
+    weights = adversary_weights(np.array([0, 0, 1, 0, 1, 1]), np.array([0, 0, 0, 1, 1, -1]))
     assert weights == pytest.approx([0.75, 0.75, 1.5, 1.5, 1.5, 0])
 
 
 def test_levels_keep_a_spike_and_missing_exact_and_other_numbers_near():
     gain = np.concatenate([np.zeros(900), np.arange(1, 231), [np.nan] * 5])
     table = pd.DataFrame({"gain": gain, "empty": np.nan})
-    levels, rng = Levels(table), np.random.default_rng(0)
+    levels, rng = TableLevels(table), np.random.default_rng(0)
     cells = levels.encode(table)
     drawn = levels.decode(cells, table, 0, rng).gain
     assert drawn.eq(0).equals(table.gain.eq(0))

@@ -87,3 +87,10 @@ def test_refusals():
         repaired(THREE, ties="first")
     with pytest.raises(InputError, match="held numbers"):
         Repair("group").fit(THREE).transform(THREE.assign(x="text"))
+
+
+@pytest.mark.parametrize("target", [{"column": "y"}, {"colum": "y", "favorable": [1]}, 3])
+def test_a_malformed_target_is_bad_input(target):
+    table = pd.DataFrame({"g": list("abab"), "x": range(4), "y": [0, 1, 1, 0]})
+    with pytest.raises(InputError, match="target"):
+        Repair("g", target).fit(table)

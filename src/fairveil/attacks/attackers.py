@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 from fairveil.arrays import Floats
 from fairveil.models.classifiers import fit
@@ -136,7 +137,7 @@ class Evidence:
         people = training[np.unique(person[training], return_index=True)[1]]
         self.keys += _telling_pairs(features, groups, rng.permutation(people)[:PAIR_ROWS], rng)
         self.size = int(groups.max()) + 1
-        self.weights = balancing_weights(groups[training])
+        self.weights = compute_sample_weight("balanced", groups[training])
 
     def matrix(self, trees: bool, rows: Sequence[Codes]) -> Matrix:
         """Column i is read from `rows[i]`, none of which was trained on."""
@@ -210,11 +211,6 @@ def _telling_pairs(
     return [pair for pair in strongest if strength[pair] > 1]
 
 
-def balancing_weights(groups: Codes) -> Floats:
-    counts = np.bincount(groups)
-    return len(groups) / (len(counts) * counts[groups])
-
-
 def even_sample(groups: Codes, at_most: int, rng: np.random.Generator) -> Codes:
     """Up to `at_most` rows, taken from each group in turn so that small groups stay whole."""
     if len(groups) <= at_most:
@@ -231,7 +227,7 @@ def train(name: str, X: Matrix, y: Codes, seed: int, quick: bool) -> tuple[BaseE
     seen = len(rows)
     if name == "mlp":
         # It takes no class weights, so its rows are drawn evenly from the groups.
-        weights = balancing_weights(y[rows])
+        weights = compute_sample_weight("balanced", y[rows])
         rows = rng.choice(rows, max(2 * seen, 2_000), p=weights / weights.sum())
     model = _model(name, X[rows], int(y.max()) + 1, int(rng.integers(2**31)), quick)
     return fit(model, X[rows], y[rows]), seen

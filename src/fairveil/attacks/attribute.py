@@ -8,6 +8,7 @@ from fairveil.attacks.attackers import Codes, Feature
 from fairveil.attacks.exposure import Exposure, NotRun
 from fairveil.attacks.guessing import MIN_PEOPLE, Folds
 from fairveil.attacks.records import AttributeInference, GroupInference, Guess
+from fairveil.estimates import Estimate
 from fairveil.table.cells import WEIGHT, as_cells
 from fairveil.table.groups import Groups
 
@@ -17,11 +18,12 @@ def attribute_inference(
 ) -> AttributeInference:
     if not exposure.members.groups:
         raise NotRun("The plan names no protected column.")
-    found, notes = {}, []
+    found, skipped, notes = {}, [], []
     for groups in exposure.members.groups:
         try:
             folds = Folds.deal(groups, exposure.members.person, seed, quick)
         except NotRun as reason:
+            skipped.append(groups.title)
             notes.append(f"{reason} It was not attacked.")
             continue
         found[groups.title] = _infer(exposure, groups, folds, workers)
@@ -29,7 +31,12 @@ def attribute_inference(
     if not found:
         raise NotRun(" ".join(notes))
     worst = max(found, key=lambda title: _distance_from_chance(found[title]))
-    return AttributeInference(found[worst].released.balanced_error, worst, found, notes)
+    error = unknown_worst(skipped) if skipped else found[worst].released.balanced_error
+    return AttributeInference(error, worst, found, skipped, notes)
+
+
+def unknown_worst(skipped: list[str]) -> Estimate:
+    return Estimate.undefined(f"{skipped[0]!r} could not be attacked, and might be the worst")
 
 
 def before_and_after(

@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from fairveil.arrays import Floats
 from fairveil.estimates import Estimate
+from fairveil.models.distance import cell_distance, span_of
 from fairveil.table.cells import Labels, parse
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import UNSEEN, Domain
@@ -30,8 +31,7 @@ class Truth:
         self.ordered = self.domain.ordered
         self.codes = self.domain.codes(original)
         self.values = self.read(original)
-        finite = self.values[np.isfinite(self.values)]
-        self.span = (float(np.ptp(finite)) if len(finite) else 0.0) or 1.0
+        self.span = span_of(self.values) or 1.0
         usual = typical(self.values[known], np.zeros(len(known), np.intp), 1, self.ordered)
         self.most_common = np.full(len(original), usual[0])
         self.released = None if released is None else self._face_value(released, labels, known)
@@ -43,13 +43,7 @@ class Truth:
         return np.where(codes == self.domain.missing, np.nan, codes)
 
     def distance(self, guess: Floats, rows: Rows) -> Floats:
-        """From 0 to 1. To guess a missing value for a present one, or the reverse, is 1."""
-        ours, true = guess[rows], self.values[rows]
-        same = (ours == true) | (np.isnan(ours) & np.isnan(true))
-        if not self.ordered:
-            return 1.0 - same
-        with np.errstate(invalid="ignore"):
-            return np.where(same, 0, np.fmin(np.abs(ours - true) / self.span, 1))
+        return cell_distance(guess[rows], self.values[rows], self.span if self.ordered else 0.0)
 
     def _face_value(self, released: pd.Series, labels: Labels | None, known: Rows) -> Floats:
         """A range's midpoint, or the commonest member of a set or label."""

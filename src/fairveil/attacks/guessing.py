@@ -40,7 +40,6 @@ _FULL_DEAL = np.array([0, 1, 2, _CHOOSING, 0, 1, 2, _CHOOSING, 0, 1, 2])
 _QUICK_DEAL = np.array(
     [0, _TRAINING, _CHOOSING, _TRAINING, 0, _TRAINING, _TRAINING, _CHOOSING, 0, _TRAINING]
 )
-_Z = 1.96
 
 
 def guess_group(
@@ -155,8 +154,8 @@ class Folds:
         effective = size**2 / (1 / people).sum()
         if variance := (rates * (1 - rates) / people).sum() / size**2:
             effective = min(effective, mean * (1 - mean) / variance)
-        each = dict(zip(self.names, map(_wilson, rates, people), strict=True))
-        return _wilson(mean, effective), each
+        each = dict(zip(self.names, map(Estimate.wilson, rates, people), strict=True))
+        return Estimate.wilson(mean, effective), each
 
 
 @dataclass(frozen=True)
@@ -222,11 +221,3 @@ def _shuffle_columns(contest: Contest, evidence: Evidence) -> list[float]:
 
     untouched = error(None)
     return [error(column) - untouched for column in range(count)]
-
-
-def _wilson(share: float, count: float) -> Estimate:
-    spread = _Z**2 / count
-    middle = (share + spread / 2) / (1 + spread)
-    half = np.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    low, high = np.clip([middle - half, middle + half], [0, share], [share, 1])
-    return Estimate(float(share), float(low), float(high))

@@ -33,7 +33,8 @@ def mutual_information(exposure: Exposure, *, seed: int) -> MutualInformation:
             found[groups.title] = _by_column(exposure, groups, rows, rng)
     if not found:
         raise NotRun(f"No protected column has two groups and {MIN_PEOPLE} people.")
-    return MutualInformation(found)
+    skipped = [groups.title for groups in exposure.members.groups if groups.title not in found]
+    return MutualInformation(found, skipped)
 
 
 def _by_column(

@@ -47,11 +47,15 @@ class GroupInference:
 
 @dataclass(frozen=True)
 class AttributeInference:
-    """`balanced_error` is that of the protected column whose error is furthest from chance."""
+    """`balanced_error` is that of `protected`, the column whose error is furthest from chance.
+
+    A column that had to be `skipped` might be worse, so it leaves `balanced_error` undefined.
+    """
 
     balanced_error: Estimate
     protected: str | None = None
     by_protected: dict[str, GroupInference] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     not_run: str | None = None
 
@@ -67,7 +71,10 @@ class ColumnInformation:
 
 @dataclass(frozen=True)
 class MutualInformation:
+    """`skipped` are the protected columns with too few groups or people to measure."""
+
     by_protected: dict[str, list[ColumnInformation]] = field(default_factory=dict)
+    skipped: list[str] = field(default_factory=list)
     not_run: str | None = None
 
 

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fairveil.attacks import controlled
 from fairveil.attacks.attribute import attribute_inference
+from fairveil.attacks.controlled.isolating import singling_out
+from fairveil.attacks.controlled.linking import Outside, linkage
+from fairveil.attacks.controlled.presence import membership
+from fairveil.attacks.controlled.secret_values import inference
 from fairveil.attacks.exposure import Exposure, NotRun
 from fairveil.attacks.information import mutual_information
 from fairveil.attacks.reconstruction import reconstruct
@@ -33,7 +36,7 @@ def run_attacks(
     seed: int,
     quick: bool,
     workers: int = 1,
-    outside: controlled.Outside | None = None,
+    outside: Outside | None = None,
 ) -> Attacks:
     """The exposures are made on demand, and may raise NotRun themselves."""
     asked = asked or sections.Attacks()
@@ -43,10 +46,10 @@ def run_attacks(
         "reconstruction": partial(
             reconstruct, method=asked.reconstructor, loss=asked.loss, quick=quick
         ),
-        "singling_out": partial(controlled.singling_out, quick=quick),
-        "linkage": partial(controlled.linkage, quick=quick, outside=outside),
-        "inference": partial(controlled.inference, quick=quick),
-        "membership": partial(controlled.membership, quick=quick),
+        "singling_out": partial(singling_out, quick=quick),
+        "linkage": partial(linkage, quick=quick, outside=outside),
+        "inference": partial(inference, quick=quick),
+        "membership": partial(membership, quick=quick),
     }
     found = {}
     with step("Attacking the release", len(attacks)) as advance:

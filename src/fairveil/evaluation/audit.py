@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from fairveil.attacks.attribute import unknown_worst
 from fairveil.attacks.exposure import Exposure, NotRun, People
 from fairveil.attacks.records import Attacks
 from fairveil.attacks.suite import CONTROLLED, run_attacks
@@ -111,7 +112,7 @@ def attack_metrics(attacks: Attacks) -> dict[str, Estimate]:
         for column in columns
         if column.after is not None
     ]
-    return {
+    metrics = {
         "balanced_error": inference.balanced_error,
         "balanced_error_with_target": worst("balanced_error_with_target", inference.not_run),
         "mutual_information": Estimate(max(told))
@@ -122,3 +123,8 @@ def attack_metrics(attacks: Attacks) -> dict[str, Estimate]:
             "reconstructed_balanced_error", attacks.reconstruction.not_run
         ),
     } | {f"{name}_risk": getattr(attacks, name).risk for name in CONTROLLED}
+    if inference.skipped:
+        metrics["balanced_error_with_target"] = unknown_worst(inference.skipped)
+    if information.skipped:
+        metrics["mutual_information"] = unknown_worst(information.skipped)
+    return metrics

@@ -12,7 +12,8 @@ from scipy import stats
 
 from fairveil.evaluation.figures import ALL, largest
 from fairveil.evaluation.records import Setting, Spread
-from fairveil.evaluation.sweep import DP, NONE, Run, Where
+from fairveil.evaluation.runs import DP, NONE, Run, Where
+from fairveil.models.splits import TEST_TO_TRAINING
 
 COLUMNS = [
     "privacy",
@@ -25,7 +26,6 @@ COLUMNS = [
     "value",
     "strength",
 ]
-_TEST_TO_TRAINING = 15 / 70
 
 
 def without_privacy(where: Where, known: Container[Where]) -> Where:
@@ -104,7 +104,7 @@ def paired_p_value(changes: np.ndarray) -> float | None:
     """Nadeau and Bengio's (2003) corrected t-test: as splits share rows, the plain one errs."""
     if len(changes) < 2:
         return None
-    error = np.sqrt((1 / len(changes) + _TEST_TO_TRAINING) * changes.var(ddof=1))
+    error = np.sqrt((1 / len(changes) + TEST_TO_TRAINING) * changes.var(ddof=1))
     if error < 1e-12:
         return float(abs(changes.mean()) < 1e-12)
     return float(2 * stats.t.sf(abs(changes.mean()) / error, len(changes) - 1))

@@ -69,7 +69,8 @@ def protection_figures(release: Protected, held_out: list[Source], seed: int) ->
             errors[f"{own.title}="] = guess.balanced_error
         figures |= {(key, "balanced_error"): e.value or 0.0 for key, e in errors.items()}
         found.append((guess.balanced_error.value or 0.0, 1 - 1 / len(guess.by_group)))
-    if found:
+    # A column that could not be attacked might be the worst.
+    if found and len(found) == len(people.groups):
         error, chance = max(found, key=lambda pair: abs(pair[0] - pair[1]))
         figures |= {(ALL, "balanced_error"): error, (ALL, "chance_error"): chance}
     return figures

@@ -7,6 +7,7 @@ from typing import Literal
 
 from fairveil.fairness.records import GroupMetrics
 
+StageName = Literal["original", "deidentified", "mitigated"]
 # `sanitized_only` is a model trained on the original, and tested on sanitized rows.
 TestedOn = Literal["original", "deidentified", "sanitized_only"]
 
@@ -15,7 +16,7 @@ TestedOn = Literal["original", "deidentified", "sanitized_only"]
 class Stage:
     """A recipient's model, trained on the table at one stage and judged on unseen people."""
 
-    name: Literal["original", "deidentified", "mitigated"]
+    name: StageName
     threshold: float
     measured: GroupMetrics
 

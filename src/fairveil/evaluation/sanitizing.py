@@ -26,7 +26,11 @@ def sanitizing_of(source: Source, release: Protected) -> Sanitizing | None:
             release.sanitizer.columns_,
             with_intersections(source.groups),
         )
-    return replace(found, notes=list(dict.fromkeys([*found.notes, *release.sanitizer.notes_])))
+    return replace(
+        found,
+        collapsed=found.collapsed or release.sanitizer.collapsed_,
+        notes=list(dict.fromkeys([*found.notes, *release.sanitizer.notes_])),
+    )
 
 
 def sanitizing_metrics(found: Sanitizing | None) -> dict[str, Estimate]:

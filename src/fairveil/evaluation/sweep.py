@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,13 @@ from fairveil.evaluation.figures import ALL, Figures, decision_figures, loss_fig
 from fairveil.evaluation.protection import Sanitized, protection_figures
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
 from fairveil.evaluation.records import TestedOn
+from fairveil.evaluation.runs import DP as DP
+from fairveil.evaluation.runs import NONE as NONE
+from fairveil.evaluation.runs import Point as Point
+from fairveil.evaluation.runs import Run as Run
+from fairveil.evaluation.runs import Section as Section
+from fairveil.evaluation.runs import Sweep as Sweep
+from fairveil.evaluation.runs import Where
 from fairveil.evaluation.trial import People, threshold_for
 from fairveil.fairness.judge import Judge
 from fairveil.models.classifiers import THRESHOLDS
@@ -23,13 +29,9 @@ from fairveil.pipeline.checks import is_weighted
 from fairveil.pipeline.line import Protected, basis_of, deidentify, protect, replay, weigh
 from fairveil.pipeline.sanitizing import sanitizer_class
 from fairveil.pipeline.source import Source
-from fairveil.plan import Plan
 from fairveil.table.cells import WEIGHT
 from fairveil.table.groups import NO_OUTCOME, intersect
 
-Section = dict[str, Any]
-
-NONE, DP = "none", "dp"
 CURVES = (
     "accuracy",
     "balanced_accuracy",
@@ -38,49 +40,6 @@ CURVES = (
     "disparate_impact",
     "recall_ratio",
 )
-
-
-class Point(NamedTuple):
-    privacy: str
-    level: float | None
-    seed: int
-
-
-class Where(NamedTuple):
-    privacy: str
-    level: float | None
-    fairness: str
-    tested_on: TestedOn
-    strength: float | None = None
-
-
-@dataclass(frozen=True)
-class Run:
-    where: Where
-    seed: int
-    figures: Figures
-    curves: dict[str, Floats]
-
-
-@dataclass(frozen=True)
-class Sweep:
-    """`mitigations` are `[fairness]` sections, and `files` maps a name to an aligned release.
-
-    `settle` fixes the weights of a plan that searches for them, given its unmitigated release.
-    """
-
-    source: Source
-    estimator: Any
-    privacy: dict[str, Section]
-    mitigations: list[Section]
-    settle: Callable[[Source, Protected, Source, int], Plan]
-    files: dict[str, Protected] = field(default_factory=dict)
-    domains: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def sanitizes(self) -> bool:
-        plan = self.source.plan
-        return any(sanitizer_class(plan.changed(fairness=one)) for one in self.mitigations)
 
 
 def strength_of(section: Section) -> float | None:
@@ -105,8 +64,7 @@ def _run_point(sweep: Sweep, point: Point, people: People, fitted: Fitted) -> li
     for section in sweep.mitigations:
         fairness = section["method"]
         try:
-            if not (len(people.validation.table) and len(people.test.table)):
-                raise Unmeasurable("there are too few rows to hold some out")
+            people.require_rows()
             found += trial.runs(section)
         except (GuaranteeError, Unmeasurable) as reason:
             level = "" if point.level is None else f" at {point.level:g}"

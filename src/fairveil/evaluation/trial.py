@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fairveil.errors import GuaranteeError
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
-from fairveil.evaluation.records import Stage, Trial
+from fairveil.evaluation.records import Stage, StageName, Trial
 from fairveil.fairness.metrics import measure
 from fairveil.models.classifiers import balanced_threshold
 from fairveil.models.splits import Split, split
@@ -24,7 +23,6 @@ from fairveil.table.groups import NO_OUTCOME, intersect
 
 MAX_TRIAL_ROWS = 100_000
 
-StageName = Literal["original", "deidentified", "mitigated"]
 # The validation people and then the test people, each with a model's scores.
 Scored = list[tuple[Source, NDArray[np.float64]]]
 
@@ -42,6 +40,10 @@ class People:
     @property
     def held_out(self) -> tuple[Source, Source]:
         return self.validation, self.test
+
+    def require_rows(self) -> None:
+        if not all(map(len, self.rows)):
+            raise Unmeasurable("there are too few rows to hold some out")
 
     @classmethod
     def of(cls, source: Source, seed: int) -> People:
@@ -101,11 +103,12 @@ class Rehearsal:
     @cached_property
     def _attempt(self) -> dict[StageName, Protected] | str:
         """A failure is kept too, or each attack would train the sanitizer again."""
-        if not all(map(len, self.people.rows)):
-            return "there are too few rows to hold some out"
         try:
+            self.people.require_rows()
             with step("Releasing the training people"), listening(None):
                 return releases_by_stage(self.people.training, self.seed)
+        except Unmeasurable as reason:
+            return str(reason)
         except GuaranteeError:
             return "the training rows alone cannot meet the guarantee"
 

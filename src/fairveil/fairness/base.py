@@ -52,14 +52,18 @@ class Mitigator(TableEstimator):
             raise InputError(f"{type(self).__name__} needs at least one protected column.")
         return intersect(each_column(table, rules, labels))
 
+    def _target(self) -> Target | str | None:
+        if self.target is None or isinstance(self.target, str):
+            return self.target
+        return Plan.from_dict({"columns": {}, "target": self.target}).target
+
     def _labels(self, table: pd.DataFrame, y: Any) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's index into the distinct labels, or `NO_OUTCOME`; from `target`, else `y`."""
-        if isinstance(self.target, str):
-            y = column_of(table, self.target)
-        elif self.target is not None:
-            rule = Plan.from_dict({"columns": {}, "target": self.target}).target
-            assert rule is not None
-            return outcomes(column_of(table, rule.column), rule).astype(np.intp), ["0", "1"]
+        target = self._target()
+        if isinstance(target, Target):
+            return outcomes(column_of(table, target.column), target).astype(np.intp), ["0", "1"]
+        if target is not None:
+            y = column_of(table, target)
         if y is None or len(y) != len(table):
             raise InputError(
                 f"{type(self).__name__} needs `target`, or a `y` with one label a row."

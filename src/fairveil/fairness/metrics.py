@@ -144,8 +144,7 @@ def _rate_estimate(draws: Floats, rows: float) -> Estimate:
     if value not in (0.0, 1.0):
         return Estimate.from_draws(value, draws[1:])
     # Every resample of "none of 5" is none of 5, which would claim certainty. Wilson's does not.
-    reach = float(1.96**2 / (rows + 1.96**2))
-    return Estimate(value, max(value - reach, 0.0), min(value + reach, 1.0))
+    return Estimate.wilson(value, rows)
 
 
 def _worst(metric: str, by_protected: dict[str, dict[str, Estimate]], alone: list[str]) -> Estimate:

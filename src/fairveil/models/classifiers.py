@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import has_fit_parameter
 
 from fairveil.arrays import Floats
-from fairveil.errors import InputError
+from fairveil.errors import InputError, suggest
 
 THRESHOLDS = np.arange(1, 100) / 100
 
@@ -26,12 +26,17 @@ def classifier(choice: str | BaseEstimator, seed: int) -> BaseEstimator:
     """A fresh classifier: one that a plan can name, or a copy of the caller's own."""
     seed %= 2**32
     if isinstance(choice, str):
-        return {
+        named = {
             "logistic": make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000)),
             "naive_bayes": GaussianNB(),
             "boosting": HistGradientBoostingClassifier(random_state=seed),
             "forest": RandomForestClassifier(min_samples_leaf=5, random_state=seed),
-        }[choice]
+        }
+        if choice not in named:
+            raise InputError(f"estimator cannot be {choice!r}. {suggest(choice, named)}")
+        return named[choice]
+    if isinstance(choice, type) or not hasattr(choice, "get_params"):
+        raise InputError("estimator should be a name, or an instance of a scikit-learn classifier.")
     model = clone(choice)
     unseeded = [
         name

@@ -11,6 +11,7 @@ Rows = NDArray[np.intp]
 
 # 70, 15 and 15 in a hundred, spread so that a short run has close to those shares too.
 _DEAL = np.array([0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 0, 2, 0, 0, 0, 1, 0, 2, 0])
+TEST_TO_TRAINING = float((_DEAL == 2).sum() / (_DEAL == 0).sum())
 
 
 class Split(NamedTuple):

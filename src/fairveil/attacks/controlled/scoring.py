@@ -39,10 +39,10 @@ class Guesses:
     def rate(self, comparisons: int = 1) -> tuple[float, float, float]:
         """The mean and its Wilson interval, which errs wide for credit between 0 and 1."""
         mean, count = min(float(self.credit.mean()), 1.0), len(self.credit) * self.worth
-        pull = NormalDist().inv_cdf(1 - 0.025 / comparisons) ** 2 / count
-        half = (pull * mean * (1 - mean) + pull**2 / 4) ** 0.5
-        low, high = ((mean + pull / 2 + side * half) / (1 + pull) for side in (-1, 1))
-        return mean, min(max(low, 0.0), mean), max(min(high, 1.0), mean)
+        found = Estimate.wilson(mean, count, NormalDist().inv_cdf(1 - 0.025 / comparisons))
+        assert found.low is not None
+        assert found.high is not None
+        return mean, found.low, found.high
 
 
 @dataclass(frozen=True)

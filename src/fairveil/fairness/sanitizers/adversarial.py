@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils.class_weight import compute_sample_weight
 
 from fairveil.arrays import Indexes
 from fairveil.errors import InputError
@@ -27,7 +28,7 @@ def epoch_shape(rows: int) -> tuple[int, int]:
     return min(max(rows // BATCH, FEWEST_STEPS), MOST_STEPS), min(rows, BATCH)
 
 
-def balancing_weights(groups: Indexes, strata: Indexes) -> NDArray[np.float32]:
+def adversary_weights(groups: Indexes, strata: Indexes) -> NDArray[np.float32]:
     """Weights with mean 1 that give each stratum the same total, split evenly among its groups.
 
     A row in a negative stratum has no weight.
@@ -35,8 +36,7 @@ def balancing_weights(groups: Indexes, strata: Indexes) -> NDArray[np.float32]:
     weights = np.zeros(len(groups))
     for stratum in np.unique(strata[strata >= 0]):
         rows = strata == stratum
-        counts = np.bincount(groups[rows])
-        weights[rows] = 1 / counts[groups[rows]] / np.count_nonzero(counts)
+        weights[rows] = compute_sample_weight("balanced", groups[rows]) / rows.sum()
     return (weights / weights.mean()).astype(np.float32)
 
 

@@ -16,7 +16,7 @@ _FOLDS = 3
 _MOST_CATEGORIES = 250
 
 
-class Bands:
+class OutcomeBands:
     """Every group fills the bands evenly, so a band tells of the outcome and not of the group."""
 
     def __init__(

@@ -72,16 +72,16 @@ class Sanitizer(Mitigator):
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self._begin_fit(X)
         groups = self._groups(X)
-        target = self.target
-        if target is not None and not isinstance(target, str):
-            target = (target if isinstance(target, Target) else Target(**target)).column
-        fixed = {*as_rules(self.protected), target}
+        target = self._target()
+        fixed = {*as_rules(self.protected), target.column if isinstance(target, Target) else target}
         self.inputs_ = [name for name in X.columns if name not in fixed]
         self.columns_ = self._changeable(X)
         self.groups_ = list(groups.keys)
         self.seed_ = int(np.random.default_rng(self.random_state).integers(2**63))
         labels = None if self.target is None and y is None else self._labels(X, y)[0]
         self.active_ = self.latent or (self.strength > 0 and len(self.groups_) > 1)
+        # A method sets this where it sees its own training collapse.
+        self.collapsed_ = False
         if self.active_:
             self.learn(self._inputs(X), groups.codes, labels, np.random.default_rng(self.seed_))
         return self

@@ -7,14 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from fairveil.arrays import Floats
+from fairveil.arrays import Floats, Indexes
 from fairveil.fairness.sanitizers.records import GroupChange, Sanitizing
+from fairveil.models.distance import cell_distance, span_of
 from fairveil.table.groups import Groups
 from fairveil.table.kinds import distinct, kind_of, positions
-
-Codes = NDArray[np.intp]
 
 # Rows have collapsed where less than this share of their diversity is left.
 COLLAPSE = 0.5
@@ -31,6 +29,7 @@ def effects_of(
     old, new = before[columns], after[latent if is_latent else columns]
     diversity_before, diversity_after = _diversity(old), _diversity(new)
     notes = _collapse(old, new, diversity_before, diversity_after)
+    collapsed = bool(notes)
     fidelity = cells_changed = rows_changed = novel_rows = None
     by_column: dict[str, float] = {}
     by_group: list[GroupChange] = []
@@ -60,23 +59,19 @@ def effects_of(
         diversity_after=diversity_after,
         novel_rows=novel_rows,
         novel_pairs=novel_pairs,
+        collapsed=collapsed,
         notes=notes,
     )
 
 
 def _distance(old: pd.Series, new: pd.Series) -> Floats:
-    """From 0 to 1. A value that goes missing, or appears, has moved by 1."""
     if "category" in (kind_of(old), kind_of(new)):
         return np.not_equal(*_shared_codes(old, new)).astype(np.float64)
-    start, end = positions(old), positions(new)
-    finite = start[np.isfinite(start)]
-    span = np.ptp(finite) if len(finite) else 0.0
-    same = (start == end) | (np.isnan(start) & np.isnan(end))
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where(same, 0, np.fmin(np.abs(end - start) / span, 1))
+    start = positions(old)
+    return cell_distance(start, positions(new), span_of(start))
 
 
-def _shared_codes(old: pd.Series, new: pd.Series) -> tuple[Codes, Codes]:
+def _shared_codes(old: pd.Series, new: pd.Series) -> tuple[Indexes, Indexes]:
     (old_rows, old_texts), (new_rows, new_texts) = distinct(old), distinct(new)
     codes = pd.factorize(np.array(old_texts + new_texts, dtype=object))[0]
     return codes[old_rows], codes[len(old_texts) + new_rows]

@@ -20,7 +20,7 @@ from fairveil.extras import require
 from fairveil.fairness.base import TargetLike
 from fairveil.fairness.sanitizers.adversarial import require_count
 from fairveil.fairness.sanitizers.base import Sanitizer
-from fairveil.models.layout import Levels
+from fairveil.fairness.sanitizers.gansan_levels import TableLevels
 from fairveil.progress import step
 from fairveil.table.groups import ProtectedLike
 
@@ -67,7 +67,7 @@ class GANSan(Sanitizer):
     def learn(
         self, table: pd.DataFrame, groups: Indexes, labels: Indexes | None, rng: np.random.Generator
     ) -> None:
-        self.levels_ = Levels(table)
+        self.levels_ = TableLevels(table)
         columns = self.levels_.columns
         self.shape_ = tuple((len(c.sizes), name in self.columns_) for name, c in columns.items())
         held = _hold_out(groups, rng)
@@ -159,6 +159,7 @@ class GANSan(Sanitizer):
     def _note_collapse(self, table: pd.DataFrame, moved: pd.DataFrame) -> None:
         before, after = (len(t[self.columns_].drop_duplicates()) for t in (table, moved))
         if after < before / 4 or after == 1 < before:
+            self.collapsed_ = True
             self.notes_.append(
                 f"GANSan's training collapsed: {before:,} distinct rows became {after:,}. "
                 "Try a lower strength or another seed."

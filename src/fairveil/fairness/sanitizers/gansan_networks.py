@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairveil.arrays import Indexes
-from fairveil.fairness.sanitizers.adversarial import balancing_weights, chunks, epoch_shape
+from fairveil.fairness.sanitizers.adversarial import adversary_weights, chunks, epoch_shape
 from fairveil.models import neural
 from fairveil.models.neural import Layers, jax, optax
 
@@ -137,7 +137,7 @@ def train(
 
         return jax.lax.scan(run_step, carry, epoch * steps + jnp.arange(steps))[0]
 
-    data = jax.device_put((cells, groups, balancing_weights(groups, np.zeros_like(groups))))
+    data = jax.device_put((cells, groups, adversary_weights(groups, np.zeros_like(groups))))
     carry = (
         (sanitizer, jax.jit(for_sanitizer.init)(sanitizer)),
         (discriminator, jax.jit(for_discriminator.init)(discriminator)),

@@ -14,7 +14,7 @@ from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.extras import require
 from fairveil.fairness.base import TargetLike
-from fairveil.fairness.sanitizers.adversarial import balancing_weights, chunks, require_count
+from fairveil.fairness.sanitizers.adversarial import adversary_weights, chunks, require_count
 from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.models.layout import Layout, Matrix
 from fairveil.progress import step
@@ -133,7 +133,7 @@ class LAFTR(Sanitizer):
             self._standardized(rows),
             labels,
             groups,
-            balancing_weights(groups, strata),
+            adversary_weights(groups, strata),
             given_label=self.objective == "odds",
             gamma=MOST_GAMMA * self.strength**2,
             reconstruction=self.reconstruction,
@@ -147,6 +147,7 @@ class LAFTR(Sanitizer):
                 self.encoder_ = encoder
                 advance()
         if self._encode(learned).std(axis=0).max() < max(LEAST_SPREAD, self.noise / 2):
+            self.collapsed_ = True
             self.notes_.append(
                 "LAFTR's training collapsed: the latent columns hardly depend on the row. "
                 "Try a lower strength or another seed."

@@ -21,7 +21,8 @@ class Sanitizing:
 
     `diversity_*` is the share of rows that are distinct. `novel_rows` is the share that hold a pair
     of categories that never occurs in the original, and `novel_pairs` that share for the pairs of
-    columns most at fault, keyed `a × b`.
+    columns most at fault, keyed `a × b`. `collapsed` says that the rows lost most of their
+    variety, or a column all of it; `notes` say how.
     """
 
     columns: list[str]
@@ -35,4 +36,5 @@ class Sanitizing:
     diversity_after: float
     novel_rows: float | None
     novel_pairs: dict[str, float]
+    collapsed: bool
     notes: list[str]

@@ -11,7 +11,7 @@ import pandas as pd
 from fairveil.arrays import Indexes
 from fairveil.errors import InputError
 from fairveil.fairness.base import TargetLike
-from fairveil.fairness.sanitizers.bands import Bands
+from fairveil.fairness.sanitizers.bands import OutcomeBands
 from fairveil.fairness.sanitizers.base import Sanitizer
 from fairveil.fairness.sanitizers.coupling import Coupling
 from fairveil.fairness.sanitizers.levels import Levels
@@ -61,7 +61,7 @@ class Transport(Sanitizer):
         codes = self._codes(table)
         self.bands_ = None
         if labels is not None and (labels != NO_OUTCOME).sum() >= _FEWEST_TO_SCORE:
-            self.bands_ = Bands(self._described(codes, codes), groups, labels, rng)
+            self.bands_ = OutcomeBands(self._described(codes, codes), groups, labels, rng)
         bands = self.bands_.fitted if self.bands_ else np.zeros_like(groups)
         done = [name for name in codes if name not in self.columns_]
         order = sorted(self.columns_, key=lambda name: _information(codes[name], groups))
