@@ -1,5 +1,7 @@
+import gc
 import json
 import math
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -15,8 +17,10 @@ from fairveil.errors import GuaranteeError, InputError
 from fairveil.evaluation.limits import METRICS
 from fairveil.pipeline.registry import METHODS
 from fairveil.plan import Plan
+from fairveil.search import plans as benching
 from fairveil.search.candidates import candidates
-from fairveil.search.plans import Bench, frontier
+from fairveil.search.plans import Bench
+from fairveil.search.ranking import frontier
 from fairveil.search.records import PlanTrial
 
 
@@ -89,12 +93,11 @@ def runs(monkeypatch):
     class Runs(list):
         stop = None
 
-    def run(self, privacy, fairness, against=None):
-        if against is None:
-            if len(seen) == seen.stop:
-                raise KeyboardInterrupt
-            seen.append((privacy, fairness))
-        return real(self, privacy, fairness, against)
+    def run(self, privacy, fairness):
+        if len(seen) == seen.stop:
+            raise KeyboardInterrupt
+        seen.append((privacy, fairness))
+        return real(self, privacy, fairness)
 
     seen = Runs()
     monkeypatch.setattr(Bench, "run", run)
@@ -119,6 +122,18 @@ def test_no_candidate_is_weaker_or_releases_other_columns(monkeypatch):
     assert methods(candidates(plan(fairness={"method": "laftr"}), None)) == {"laftr"}
     with pytest.raises(InputError, match="plan's own"):
         candidates(plan(fairness={"method": "laftr"}), ["none"])
+
+
+@pytest.mark.parametrize("own", ["mondrian", "bands", "microaggregation"])
+def test_cells_that_are_not_true_are_tried_only_where_the_plan_names_them(monkeypatch, own):
+    monkeypatch.setitem(METHODS, "privacy", PRIVACY_METHODS)
+    tried = candidates(plan(privacy={"method": own, "k": 5}), [])
+    assert {privacy["method"] for privacy, _ in tried} == {own, "mondrian", "bands"}
+
+
+def test_no_worse_is_refused_as_another_method_could_win():
+    with pytest.raises(InputError, match=r"no_worse.*\[limits\]"):
+        report_of(plan(fairness={"method": "mitiband", "no_worse": True}))
 
 
 def test_the_plans_own_strength_is_tried_and_its_typos_are_refused():
@@ -166,6 +181,57 @@ def test_the_written_plan_releases_with_its_infinite_limit(tuned):
     assert released.report._record.plan["limits"] == PLAN["limits"]
     assert set(released.data) - {"weight"} == set(TABLE)
     assert released.data.groupby(["age", "sex"], observed=True).size().min() >= 10
+
+
+def test_a_mitiband_winner_holds_the_weights_that_were_tested(tmp_path, monkeypatch):
+    asked = plan(fairness={"method": "mitiband", "rungs": 3}, attacks={"run": []})
+    found = fairveil.tune(TABLE, asked, out=tmp_path, seed=1, budget=2, fairness=["mitiband"])
+    tested = found.report["trials"][found.report["best"]]["weights"]
+    written = Plan.load(tmp_path / "plan.toml")
+    assert written.fairness.options["weights"] == tested
+    monkeypatch.setattr("fairveil.search.resolve.Search", None)
+    released = fairveil.release(TABLE, written, seed=1)
+    assert set(released.data.weight) == {weight for pair in tested.values() for weight in pair}
+    with pytest.raises(GuaranteeError, match="disparate_impact"):
+        fairveil.release(TABLE, written.changed(limits={"disparate_impact": [5, 6]}), seed=1)
+
+
+def test_the_number_of_jobs_changes_no_result(tmp_path):
+    TABLE.to_csv(tmp_path / "table.csv", index=False)
+    (tmp_path / "plan.toml").write_text(plan().to_toml())
+
+    def run(jobs):
+        paths = [tmp_path / "table.csv", "--plan", tmp_path / "plan.toml", "--out", tmp_path / jobs]
+        options = ["--budget", "8", "--seed", "1", "--jobs", jobs, "--json"]
+        report = json.loads(CliRunner().invoke(app, ["tune", *map(str, paths), *options]).stdout)
+        return [report[key] for key in ("trials", "best", "frontier", "checks", "on_test")]
+
+    assert run("2") == run("1")
+    with pytest.raises(InputError, match="jobs"):
+        report_of(plan(), jobs=0)
+
+
+def test_few_tables_are_kept_and_no_sanitizer_is_fitted_twice(monkeypatch):
+    made, alive, fitted = [], [], []
+    prepare, deidentify = benching.prepare, benching.deidentify
+
+    def preparing(source, seed):
+        fitted.append(source.plan.fairness.options.get("strength"))
+        return prepare(source, seed)
+
+    def deidentifying(*arguments):
+        gc.collect(1)
+        alive.append(sum(table() is not None for table in made))
+        made.append(weakref.ref(release := deidentify(*arguments)))
+        return release
+
+    monkeypatch.setattr(benching, "prepare", preparing)
+    monkeypatch.setattr(benching, "deidentify", deidentifying)
+    report = report_of(plan(limits={"accuracy": [0.99, 1]}), budget=9, fairness=["repair"])
+    assert len(made) == len(report["trials"]) == 9
+    assert max(alive) == 1
+    strengths = [strength for strength in fitted if strength]
+    assert sorted(strengths) == [0.6, 0.8, 1.0]
 
 
 def test_the_written_plan_finds_its_hierarchy(tmp_path):

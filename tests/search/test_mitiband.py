@@ -11,6 +11,7 @@ import fairveil
 from fairveil.fairness.judge import Judge, no_worse_than
 from fairveil.search import Mitiband
 from fairveil.search.logistic import LogisticBatch
+from fairveil.search.resolve import search_checks
 from fairveil.search.space import Space
 from fairveil.table.groups import as_rules, each_column
 
@@ -63,6 +64,51 @@ def test_limits_hold_for_new_people(strategy):
     assert impact(model, new) >= 0.8
     assert model.score(new, hired) > 0.7
     assert model.trials_.disparate_impact[0] < 0.5
+
+
+@pytest.mark.parametrize("favorable", ["approved", ["approved"]])
+def test_the_favorable_class_may_be_the_lesser(favorable):
+    X, hired = applicants(2000)
+    options = {"limits": FOUR_FIFTHS, "rungs": 3, "random_state": 0}
+    plain = Mitiband(MEN, **options).fit(X, hired)
+    named = Mitiband(MEN, favorable=favorable, **options)
+    named.fit(X, np.where(hired, "approved", "denied"))
+    pd.testing.assert_frame_equal(named.trials_, plain.trials_)
+    assert list(named.classes_) == list(named.weights_) == ["approved", "denied"]
+    assert named.weights_["approved"].equals(plain.weights_[True])
+    assert np.array_equal(named.predict(X) == "approved", plain.predict(X))
+    assert np.array_equal(named.predict_proba(X), plain.predict_proba(X)[:, ::-1])
+    assert (named.notes_, list(named.feature_names_in_)) == ([], ["sex", "skill"])
+    assert "greater class" in plain.notes_[0]
+
+
+def test_labels_that_y_lacks_are_refused():
+    X, hired = applicants(200)
+    for favorable in ("yes", [True, False], []):
+        with pytest.raises(fairveil.InputError, match="favorable"):
+            Mitiband(MEN, favorable=favorable).fit(X, hired)
+    with pytest.raises(fairveil.InputError, match="validation labels"):
+        Mitiband(MEN).fit(X, hired, (X, hired * 2))
+
+
+def test_the_scores_two_metrics_are_named_alike_everywhere():
+    names = {"utility_metric": "precision", "fairness_metric": "recall_ratio"}
+    model = Mitiband(MEN, alpha=1, rungs=2, random_state=0, **names).fit(*applicants(800))
+    chosen = model.trials_[model.trials_.weights == model.weights_.T.to_dict("list")]
+    assert chosen.precision.max() == model.trials_.query("resource == 1").precision.max()
+    keys = plan(fairness={"method": "mitiband", "rungs": 2} | names)
+    search = fairveil.release(people(400), keys, seed=0).report["search"]
+    assert {name: search[name] for name in names} == names
+    keys["fairness"] |= {"fairness_metric": "recall_rato", "no_worse": True}
+    with pytest.raises(fairveil.InputError, match="'recall_ratio'"):
+        fairveil.release(people(400), keys, seed=0)
+
+
+def test_no_worse_can_be_checked_for_weights_that_were_given():
+    weights = {"privileged": [1.0, 1.0], "unprivileged": [1.0, 1.0]}
+    keys = plan(fairness={"method": "mitiband", "no_worse": True, "weights": weights})
+    (check,) = search_checks(fairveil.Plan.from_dict(keys), None, None)
+    assert (check.name, check.passed) == ("disparate_impact", False)
 
 
 def test_the_brackets_are_hyperbands():

@@ -5,7 +5,17 @@ from typing import Annotated
 from typer import Option
 
 import fairveil
-from fairveil.cli.options import Force, Json, Out, PlanFile, Scheduler, Seed, Table, split_list
+from fairveil.cli.options import (
+    Force,
+    Jobs,
+    Json,
+    Out,
+    PlanFile,
+    Scheduler,
+    Seed,
+    Table,
+    split_list,
+)
 from fairveil.cli.reading import Settings, plan_with, reads_table
 from fairveil.cli.terminal import failure_shown, progress_bars, say, show
 
@@ -18,6 +28,7 @@ def tune(
     budget: Annotated[int, Option(min=1, help="The most plans to try.")] = 24,
     fairness: Annotated[str | None, Option(help="Methods, such as reweigh,transport.")] = None,
     seed: Seed = None,
+    jobs: Jobs = None,
     scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
@@ -33,6 +44,7 @@ def tune(
             budget=budget,
             fairness=split_list("--fairness", fairness, str),
             seed=seed,
+            jobs=jobs,
             scheduler=scheduler,
             force=force,
         )

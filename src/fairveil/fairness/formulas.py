@@ -6,6 +6,7 @@ bootstrap draws, or many thresholds. What is undefined comes out as NaN.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,11 @@ CONTRASTS = {
     "recall_ratio": Contrast(("true_positive_rate",), ratio=True),
 }
 OVERALL = ("accuracy", "balanced_accuracy")
+
+
+def default_fairness_metric(limited: Iterable[str]) -> str:
+    """The first between-group metric that has a limit, or else disparate impact."""
+    return next((name for name in limited if name in CONTRASTS), "disparate_impact")
 
 
 def _total(counts: Floats, mask: list[list[int]]) -> Floats:

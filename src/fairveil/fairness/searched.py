@@ -26,8 +26,8 @@ class SearchedWeights(Reweighing):
         strength: float = 1.0,
         labels: Mapping[str, Labels] | None = None,
         strategy: Literal["hyperband", "grid", "random"] = "hyperband",
-        accuracy: str | None = None,
-        fairness: str | None = None,
+        utility_metric: str | None = None,
+        fairness_metric: str | None = None,
         alpha: float | Literal["auto"] | None = None,
         box: Literal["wide", "thesis"] = "wide",
         rungs: int | None = None,
@@ -37,8 +37,8 @@ class SearchedWeights(Reweighing):
     ) -> None:
         super().__init__(protected, target, strength=strength, labels=labels)
         self.strategy = strategy
-        self.accuracy = accuracy
-        self.fairness = fairness
+        self.utility_metric = utility_metric
+        self.fairness_metric = fairness_metric
         self.alpha = alpha
         self.box = box
         self.rungs = rungs

@@ -12,8 +12,9 @@ import pandas as pd
 from fairveil.errors import Check, GuaranteeError, InputError
 from fairveil.estimates import Estimate
 from fairveil.evaluation.limits import check_limit_names, check_limits
+from fairveil.evaluation.recipient import Unmeasurable
 from fairveil.evaluation.trial import People
-from fairveil.fairness.formulas import CONTRASTS
+from fairveil.fairness.formulas import default_fairness_metric
 from fairveil.fairness.judge import JUDGED
 from fairveil.fairness.metrics import measure
 from fairveil.jobs.inputs.arguments import method_names
@@ -28,7 +29,7 @@ from fairveil.jobs.writing.output import (
 )
 from fairveil.jobs.writing.reports import PAGE, REPORT_FILES, write_report
 from fairveil.jobs.writing.tuning_log import TuningLog
-from fairveil.parallel import each_result, on_cluster
+from fairveil.parallel import each_result, on_cluster, workers_for
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.registry import with_registered
 from fairveil.pipeline.source import Source, open_source
@@ -37,9 +38,11 @@ from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.progress import listening, step
 from fairveil.report import Report, Reported
 from fairveil.results import TuneRecord
-from fairveil.search.candidates import Section, candidates
-from fairveil.search.plans import Bench, frontier, winner
+from fairveil.search.candidates import candidates
+from fairveil.search.plans import Bench, Sections, plan_of
+from fairveil.search.ranking import frontier, winner
 from fairveil.search.records import PlanTrial
+from fairveil.search.resolve import asks_no_worse
 from fairveil.table.reading import TableLike
 from fairveil.table.writing import write_table
 
@@ -66,13 +69,14 @@ def tune(
     budget: int = BUDGET,
     fairness: Sequence[str] | None = None,
     seed: int | None = None,
+    jobs: int | None = None,
     scheduler: Any = None,
     force: bool = False,
 ) -> Tuning:
     """Try up to `budget` plans. With `out`, write the result there, and resume an interrupted run.
 
-    `fairness` names the methods to try. Raises GuaranteeError, with the nearest miss in its
-    report, where no plan meets the limits.
+    `fairness` names the methods to try, and the results do not depend on the number of `jobs`.
+    Raises GuaranteeError, with the nearest miss in its report, where no plan meets the limits.
     """
     plan = as_plan(plan)
     check_limit_names(plan)
@@ -80,6 +84,11 @@ def tune(
         raise InputError("tune needs a [target] and a [protected] section in the plan.")
     if is_synthetic(plan):
         raise InputError("tune chooses by looking at the original rows, which ε does not cover.")
+    if asks_no_worse(plan):
+        raise InputError(
+            "[fairness] no_worse binds Mitiband only, and tune may choose another method. "
+            "Remove it, and give the bounds under [limits]."
+        )
     if budget < 1:
         raise InputError("The budget should be 1 trial or more.")
     claim(out, FILES, force, table)
@@ -89,24 +98,31 @@ def tune(
     source = source.under(source.plan.changed(model={"threshold": plan.model.threshold}))
     log = TuningLog(out, source, seed)
     bench = Bench(People.of(source, log.seed), log.seed)
-    if not all(map(len, bench.people.rows)):
-        raise InputError("The table has too few rows to hold some out, so no plan can be judged.")
+    try:
+        bench.people.require_rows()
+    except Unmeasurable as reason:
+        raise InputError(f"No plan can be judged on this table: {reason}.") from None
     every = candidates(source.plan, None if fairness is None else method_names(fairness))
 
-    def logged(sections: tuple[Section, Section]) -> PlanTrial | None:
+    def logged(sections: Sections) -> PlanTrial | None:
         return next((one for one in log.trials if (one.privacy, one.fairness) == sections), None)
 
     waiting = [sections for sections in every[:budget] if not logged(sections)]
+    workers = workers_for(jobs, len(waiting) * len(bench.people.training.table))
+    tasks = bench.batches(waiting)
+    if workers == 1 and scheduler is None:
+        # In one process the bench outlives a task, so each trial can be logged as it ends.
+        tasks = [[sections] for batch in tasks for sections in batch]
     with on_cluster(scheduler), step("Trying plans", len(waiting)) as advance:
-        # Each worker keeps its own bench, and so shares work between the trials that it gets.
-        for trial in each_result(with_registered(_try), bench, waiting):
-            log.add(trial)
-            advance()
+        for finished in each_result(with_registered(_try), bench, tasks, workers):
+            for trial in finished:
+                log.add(trial)
+                advance()
     trials = [one for sections in every[:budget] if (one := logged(sections))]
     resumed = len(trials) - len(waiting)
     record = _conclude(source, bench, trials, len(every), resumed)
-    plans = [_plan_of(source, trials[index]) for index in record.frontier]
-    best = source.plan if record.best is None else _plan_of(source, trials[record.best])
+    plans = [plan_of(source.plan, trials[index]) for index in record.frontier]
+    best = source.plan if record.best is None else plan_of(source.plan, trials[record.best])
     found = Tuning(best, plans, _table(record), Report(record))
     home = None if out is None else _write(found, record, Path(out), force)
     log.close()
@@ -118,12 +134,8 @@ def tune(
     return found
 
 
-def _try(bench: Bench, sections: tuple[Section, Section]) -> PlanTrial:
-    return bench.run(*sections).trial
-
-
-def _plan_of(source: Source, trial: PlanTrial) -> Plan:
-    return source.plan.changed(privacy=trial.privacy, fairness=trial.fairness)
+def _try(bench: Bench, batch: list[Sections]) -> list[PlanTrial]:
+    return [bench.run(*sections) for sections in batch]
 
 
 def _conclude(
@@ -133,7 +145,7 @@ def _conclude(
     plan, test = source.plan, bench.people.test
     axes = {
         "privacy": "prosecutor_mean" if plan.columns.quasi else "balanced_error",
-        "fairness": next((name for name in plan.limits if name in CONTRASTS), "disparate_impact"),
+        "fairness": default_fairness_metric(plan.limits),
         "utility": "balanced_accuracy" if plan.model.threshold == "balanced" else "accuracy",
     }
     best, on_test = winner(trials, axes), None
@@ -143,7 +155,7 @@ def _conclude(
         checks = _checks(plan, trials[best], validating=True)
     else:
         with step("Testing the best plan"), listening(None):
-            final = bench.run(trials[best].privacy, trials[best].fairness, against=test)
+            final = bench.test(trials[best])
         assert final.recipient is not None
         assert test.outcomes is not None
         decisions = final.recipient.scores(test) >= final.threshold
@@ -190,7 +202,7 @@ def _table(record: TuneRecord) -> pd.DataFrame:
             "k": trial.privacy.get("k"),
             "fairness": trial.fairness["method"],
             "strength": trial.fairness.get("strength"),
-            "within_limits": trial.not_run is None and not trial.violation,
+            "within_limits": trial.within_limits,
             "on_frontier": index in record.frontier,
             "best": record.passed and index == record.best,
             "missed": " ".join(trial.missed),

@@ -41,10 +41,6 @@ def describe(section: Mapping[str, Any]) -> str:
     return method_of(dict(section)) + (f" ({', '.join(settings)})" if settings else "")
 
 
-def is_within(trial: PlanTrial) -> bool:
-    return trial.not_run is None and not trial.violation
-
-
 def standing(record: TuneRecord, trial: PlanTrial) -> str:
     if trial.not_run is not None:
         return f"not run: {trial.not_run}"
@@ -72,7 +68,7 @@ def of_tuning(record: TuneRecord) -> Verdict:
     if record.best is None:
         return Verdict("failed", "No plan could be run", [], cautions)
     named = _named(record, record.best)
-    if not is_within(record.trials[record.best]):
+    if not record.trials[record.best].within_limits:
         findings = [f"The nearest miss is trial {named}."]
         return Verdict("failed", "No plan met the limits", findings, cautions)
     findings = [f"The best is trial {named}."]
@@ -91,7 +87,7 @@ def reasons(record: TuneRecord) -> Iterator[str]:
     best, utility = record.trials[record.best], record.axes["utility"]
     ran = {index: trial for index, trial in enumerate(record.trials) if trial.not_run is None}
     tried = counted(len(record.trials), "plan")
-    if not is_within(best):
+    if not best.within_limits:
         yield (
             f"Of {tried} tried, none met every limit on the validation people. A limit on a "
             "model’s metric must hold there by a margin for sampling error, so a figure just "
@@ -105,7 +101,7 @@ def reasons(record: TuneRecord) -> Iterator[str]:
         value = ran[index].metrics.get(utility)
         return -math.inf if value is None else value
 
-    within = [index for index, trial in ran.items() if is_within(trial)]
+    within = [index for index, trial in ran.items() if trial.within_limits]
     number, title, value = record.best + 1, metric(utility).title.lower(), figure(best, utility)
     met = "met every limit on the validation people" if record.checks else "could be run"
     if len(within) == 1:
@@ -144,7 +140,7 @@ def plan_points(record: TuneRecord) -> list[Points]:
         return [(str(index + 1) * numbered, record.trials[index].metrics) for index in indices]
 
     rest = [index for index in range(len(record.trials)) if index != record.best]
-    won = record.best is not None and is_within(record.trials[record.best])
+    won = record.best is not None and record.trials[record.best].within_limits
     return [
         Points("Other plans", "faint", of([i for i in rest if i not in record.frontier], False)),
         Points("Frontier", "plain", of([i for i in rest if i in record.frontier])),

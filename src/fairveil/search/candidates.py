@@ -14,7 +14,7 @@ from fairveil.plan import Plan
 
 Section = dict[str, Any]
 
-NONE: Section = {"method": "none"}
+NO_METHOD: Section = {"method": "none"}
 _K_FACTORS = (1, 2, 5, 10)
 _STRENGTHS = (1.0, 0.6, 0.8, 0.3)
 
@@ -27,7 +27,7 @@ def candidates(plan: Plan, methods: Sequence[str] | None) -> list[tuple[Section,
         _privacy_sections(plan), _fairness_sections(plan, methods)
     ):
         tried = plan.changed(privacy=privacy, fairness=fairness)
-        asked = fairness is not NONE and fairness["method"] in (methods or ()) and not far
+        asked = fairness is not NO_METHOD and fairness["method"] in (methods or ()) and not far
         try:
             check_plan(tried)
         except InputError:
@@ -49,17 +49,17 @@ def candidates(plan: Plan, methods: Sequence[str] | None) -> list[tuple[Section,
 
 
 def _privacy_sections(plan: Plan) -> list[tuple[int, Section]]:
-    own: Section = plan.to_dict().get("privacy", NONE)
+    own: Section = plan.to_dict().get("privacy", NO_METHOD)
     if "k" not in own:
         return [(0, own)]
     criteria = {name: own[name] for name in ("k", "l", "c", "t") if name in own}
     guarantee = method_class("privacy", plan).guarantee
-    others = [
-        {"method": name} | criteria
-        for name in names_of("privacy")
-        if name != own["method"]
-        and method_class("privacy", plan.changed(privacy={"method": name})).guarantee == guarantee
-    ]
+    others = []
+    for name in names_of("privacy"):
+        method = method_class("privacy", plan.changed(privacy={"method": name}))
+        # Cells that are not true of their people are for the user to choose.
+        if name != own["method"] and method.guarantee == guarantee and method.truthful:
+            others.append({"method": name} | criteria)
     return [
         (step + (section is not own), section | {"k": own["k"] * factor})
         for section in (own, *others)
@@ -68,8 +68,8 @@ def _privacy_sections(plan: Plan) -> list[tuple[int, Section]]:
 
 
 def _fairness_sections(plan: Plan, methods: Sequence[str] | None) -> list[tuple[int, Section]]:
-    own: Section = plan.to_dict().get("fairness", NONE)
-    found = [(0, NONE)]
+    own: Section = plan.to_dict().get("fairness", NO_METHOD)
+    found = [(0, NO_METHOD)]
     for name in names_of("fairness") if methods is None else methods:
         if name == "none":
             continue

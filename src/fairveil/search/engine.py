@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 import numpy as np
 
 from fairveil.arrays import Floats
 from fairveil.errors import InputError, suggest
-from fairveil.fairness.formulas import CONTRASTS, RATES, unfairness
+from fairveil.fairness.formulas import CONTRASTS, RATES, default_fairness_metric, unfairness
 from fairveil.fairness.judge import Judge, Verdict
 from fairveil.models.classifiers import THRESHOLDS
 from fairveil.progress import step
@@ -30,8 +30,8 @@ class Options:
 
     estimator: Any = "logistic"
     strategy: str = "hyperband"
-    accuracy: str = "accuracy"
-    fairness: str | None = None
+    utility_metric: str = "accuracy"
+    fairness_metric: str | None = None
     alpha: float | Literal["auto"] | None = None
     threshold: Threshold = "search"
     box: Literal["wide", "thesis"] = "wide"
@@ -41,11 +41,17 @@ class Options:
     strength: float = 1.0
     shift: float = 0.0
 
+    @classmethod
+    def of(cls, method: Any, **settled: Any) -> Options:
+        """`method`'s parameters of the same names, where they are set, and then `settled`."""
+        own = {one.name: getattr(method, one.name, None) for one in fields(cls)}
+        return cls(**{name: value for name, value in own.items() if value is not None} | settled)
+
     def __post_init__(self) -> None:
         for name, allowed in {
             "strategy": ["hyperband", "grid", "random"],
-            "accuracy": list(RATES),
-            "fairness": list(CONTRASTS),
+            "utility_metric": list(RATES),
+            "fairness_metric": list(CONTRASTS),
             "box": ["wide", "thesis"],
             "alpha": ["auto"],
             "threshold": ["search", "reweighed", "last"],
@@ -80,8 +86,8 @@ class Search:
         self.plain = OneByOne(data, self.space, options.estimator, options.resource, seed)
         fast = options.estimator == "logistic" and not (options.resource or options.parameters)
         self.trainer = Together(data, self.space) if fast else self.plain
-        limited = [name for name in judge.limits if name in CONTRASTS]
-        self.fairness = options.fairness or next(iter(limited), "disparate_impact")
+        self.fairness_metric = options.fairness_metric or default_fairness_metric(judge.limits)
+        limited = any(name in CONTRASTS for name in judge.limits)
         # Given a limit on fairness, the aim is the most useful table within it.
         self.alpha = (1.0 if limited else 0.5) if options.alpha is None else options.alpha
         self.rng = np.random.default_rng(seed)
@@ -138,19 +144,19 @@ class Search:
 
     def _merits(self, one: _Tried) -> tuple[Floats, Floats]:
         metrics = one.verdict.metrics
-        fairness = 1 - unfairness(self.fairness, metrics[self.fairness])
-        return np.nan_to_num(metrics[self.options.accuracy]), np.nan_to_num(fairness)
+        fairness = 1 - unfairness(self.fairness_metric, metrics[self.fairness_metric])
+        return np.nan_to_num(metrics[self.options.utility_metric]), np.nan_to_num(fairness)
 
     def _alpha(self, tried: Sequence[_Tried]) -> float:
         """`auto` is Fairband's (Cruz and others, 2021): it leans to whichever is lagging."""
         if self.alpha != "auto":
             return float(self.alpha)
-        accuracy, fairness = np.mean([np.mean(self._merits(one), axis=1) for one in tried], axis=0)
-        return float(0.5 * (fairness - accuracy) + 0.5)
+        utility, fairness = np.mean([np.mean(self._merits(one), axis=1) for one in tried], axis=0)
+        return float(0.5 * (fairness - utility) + 0.5)
 
     def _standing(self, one: _Tried, alpha: float) -> tuple[float, float, int]:
-        accuracy, fairness = self._merits(one)
-        loss = -(alpha * accuracy + (1 - alpha) * fairness)
+        utility, fairness = self._merits(one)
+        loss = -(alpha * utility + (1 - alpha) * fairness)
         at = int(np.lexsort([loss, one.verdict.violation])[0])
         return float(one.verdict.violation[at]), float(loss[at]), at
 
@@ -174,8 +180,8 @@ class Search:
         self.best = best.point
         return WeightSearch(
             strategy=self.options.strategy,
-            accuracy=self.options.accuracy,
-            fairness=self.fairness,
+            utility_metric=self.options.utility_metric,
+            fairness_metric=self.fairness_metric,
             alpha=alpha,
             limits={name: list(bounds) for name, bounds in self.judge.limits.items()},
             trials=[self._trial(one, self._standing(one, alpha)[2]) for one in self.tried],

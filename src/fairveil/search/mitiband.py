@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.arrays import Indexes
 from fairveil.errors import GuaranteeError, InputError
 from fairveil.fairness.judge import MARGIN, Judge
 from fairveil.models import classifiers
@@ -21,22 +21,28 @@ from fairveil.search.trainers import Data
 from fairveil.table.encoding import CellEncoder
 from fairveil.table.groups import ProtectedLike, as_rules, each_column, intersect
 
+_ASSUMED = "The greater class of y was taken as the favorable one. If it is not, set `favorable`."
+
 
 class Mitiband(ClassifierMixin, BaseEstimator):
     """Search for the group-by-outcome weights under which a classifier best meets `limits`.
 
-    `X` is a DataFrame, exact or released, that holds the protected columns. `y` has two classes,
-    of which the greater is the favorable one. If no setting qualifies, `fit` raises
-    GuaranteeError with the nearest miss, and `trials_` is still set.
+    `X` is a DataFrame, exact or released, that holds the protected columns. `y` has two classes.
+    If no setting qualifies, `fit` raises GuaranteeError with the nearest miss, and `trials_` is
+    still set.
 
     Parameters
     ----------
     protected : as for `Reweighing`.
     estimator : a plan's name for one, or any classifier that takes sample weights.
+    favorable : the class of `y` that a person would want. Metrics, limits and the threshold are
+        of this class. By default it is the greater one: 1 of 0 and 1, but "denied" of "approved"
+        and "denied".
     limits : a metric's `[lowest, highest]`, to hold on validation rows with a margin.
     strategy : `hyperband`; or `grid` or `random`, with as many trials, each at the full budget.
-    accuracy, fairness, alpha : a setting scores alpha · accuracy + (1 − alpha) · fairness. `alpha`
-        may be `auto`. By default it is 1 where fairness is limited, and 0.5 where it is not.
+    utility_metric, fairness_metric, alpha : a setting scores alpha · utility + (1 − alpha) ·
+        fairness. `alpha` may be `auto`. By default it is 1 where fairness is limited, and 0.5
+        where it is not.
     threshold : a number; `search`, the best for each setting; `reweighed`, fixed by balanced
         accuracy after plain reweighing; or `last`, 0.5 until the weights are chosen.
     box : `wide`, or `thesis`, where each weight lies between 1 and reweighing's.
@@ -48,8 +54,9 @@ class Mitiband(ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     weights_, threshold_, best_params_, best_estimator_ : the choice. The last takes `encoder_`'s
-        output.
+        output, and its class 1 is the favorable one.
     trials_ : a DataFrame of every trial.
+    notes_ : what a reader of the result should know.
     """
 
     def __init__(
@@ -57,10 +64,11 @@ class Mitiband(ClassifierMixin, BaseEstimator):
         protected: ProtectedLike,
         estimator: Any = "logistic",
         *,
+        favorable: Any = None,
         limits: Mapping[str, Sequence[float]] | None = None,
         strategy: Literal["hyperband", "grid", "random"] = "hyperband",
-        accuracy: str = "accuracy",
-        fairness: str | None = None,
+        utility_metric: str = "accuracy",
+        fairness_metric: str | None = None,
         alpha: float | Literal["auto"] | None = None,
         threshold: Threshold = "search",
         box: Literal["wide", "thesis"] = "wide",
@@ -72,10 +80,11 @@ class Mitiband(ClassifierMixin, BaseEstimator):
     ) -> None:
         self.protected = protected
         self.estimator = estimator
+        self.favorable = favorable
         self.limits = limits
         self.strategy = strategy
-        self.accuracy = accuracy
-        self.fairness = fairness
+        self.utility_metric = utility_metric
+        self.fairness_metric = fairness_metric
         self.alpha = alpha
         self.threshold = threshold
         self.box = box
@@ -89,22 +98,28 @@ class Mitiband(ClassifierMixin, BaseEstimator):
         self, X: pd.DataFrame, y: Any, validation: tuple[pd.DataFrame, Any] | None = None
     ) -> Self:
         """Without `validation` rows and their labels, 30% of `X` are held out."""
-        given = {name: value for name, value in vars(self).items() if value is not None}
-        options = Options(**{f.name: given[f.name] for f in fields(Options) if f.name in given})
+        options = Options.of(self)
         seed = int(np.random.default_rng(self.random_state).integers(2**32))
         rules = as_rules(self.protected)
-        self.classes_, outcomes = np.unique(y, return_inverse=True)
+        self.classes_, codes = np.unique(y, return_inverse=True)
         if len(self.classes_) != 2 or not rules:
             raise InputError("Mitiband needs a protected column, and a y with two classes.")
+        # The unfavorable class's index, then the favorable one's.
+        self._order = self._favorable_last()
+        by_outcome, outcomes = self.classes_[self._order], self._order[codes]
         if validation is None:
             training, *others = split(intersect(each_column(X, rules)).codes * 2 + outcomes, seed)
             held = np.concatenate(others)
-            validation = X.iloc[held], self.classes_[outcomes[held]]
+            validation = X.iloc[held], by_outcome[outcomes[held]]
             X, outcomes = X.iloc[training], outcomes[training]
+        if not np.isin(validation[1], self.classes_).all():
+            raise InputError("The validation labels hold a class that y lacks.")
         self.encoder_ = CellEncoder().fit(X)
+        self.feature_names_in_, self.n_features_in_ = self.encoder_.feature_names_in_, X.shape[1]
+        self.notes_ = [*self.encoder_.notes_, *[_ASSUMED] * (self.favorable is None)]
         groups = intersect(each_column(X, rules))
         data = Data(self._encoded(X), groups.codes * 2 + outcomes, self._encoded(validation[0]))
-        favorable = (np.asarray(validation[1]) == self.classes_[1]).astype(np.int8)
+        favorable = (np.asarray(validation[1]) == by_outcome[1]).astype(np.int8)
         judge = Judge(favorable, each_column(validation[0], rules), self.limits or {}, self.margin)
         search = Search(data, groups.keys, judge, options, seed)
         self.trials_ = pd.DataFrame(vars(trial) | trial.metrics for trial in search.record.trials)
@@ -112,10 +127,20 @@ class Mitiband(ClassifierMixin, BaseEstimator):
         if not all(check.passed for check in search.record.checks):
             raise GuaranteeError(search.record.checks)
         best = search.record.trials[search.record.best]
-        self.weights_ = pd.DataFrame(best.weights, index=self.classes_).T
+        self.weights_ = pd.DataFrame(best.weights, index=by_outcome).T.iloc[:, self._order]
         self.threshold_, self.best_params_ = best.threshold, best.parameters
         self.best_estimator_ = search.plain.fitted(search.best)
         return self
+
+    def _favorable_last(self) -> Indexes:
+        if self.favorable is None:
+            return np.array([0, 1])
+        # A plan gives it as a list.
+        named = self.favorable if isinstance(self.favorable, list | tuple) else [self.favorable]
+        found = [label in named for label in self.classes_]
+        if len(named) != 1 or sum(found) != 1:
+            raise InputError("favorable should be one of the two classes of y.")
+        return np.argsort(found)
 
     def _encoded(self, X: pd.DataFrame) -> NDArray[np.float64]:
         return self.encoder_.transform(X).to_numpy()
@@ -123,8 +148,8 @@ class Mitiband(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: pd.DataFrame) -> NDArray[np.float64]:
         check_is_fitted(self, "best_estimator_")
         scores = classifiers.scores(self.best_estimator_, self._encoded(X))
-        return np.column_stack([1 - scores, scores])
+        return np.column_stack([1 - scores, scores])[:, self._order]
 
     def predict(self, X: pd.DataFrame) -> NDArray[Any]:
-        chosen = self.predict_proba(X)[:, 1] >= self.threshold_
-        return self.classes_[chosen.astype(np.intp)]
+        chosen = self.predict_proba(X)[:, self._order[1]] >= self.threshold_
+        return self.classes_[self._order[chosen.astype(np.intp)]]

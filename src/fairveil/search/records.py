@@ -29,13 +29,13 @@ class WeightTrial:
 class WeightSearch:
     """`best` indexes `trials`; where nothing qualified it is the nearest miss, and `checks` fail.
 
-    Trials 0 and 1 are no weights and plain reweighing. `accuracy` and `fairness` name the metrics
-    that the score mixes, by `alpha`.
+    Trials 0 and 1 are no weights and plain reweighing. The score mixes `utility_metric` and
+    `fairness_metric`, by `alpha`.
     """
 
     strategy: str
-    accuracy: str
-    fairness: str
+    utility_metric: str
+    fairness_metric: str
     alpha: float
     limits: dict[str, list[float]]
     trials: list[WeightTrial]
@@ -45,7 +45,10 @@ class WeightSearch:
 
 @dataclass(frozen=True)
 class PlanTrial:
-    """One plan: its `[privacy]` and `[fairness]` sections, and what came of them."""
+    """One plan: its `[privacy]` and `[fairness]` sections, and what came of them.
+
+    `weights` are those that Mitiband found, where the plan had it search.
+    """
 
     privacy: dict[str, Any]
     fairness: dict[str, Any]
@@ -53,3 +56,8 @@ class PlanTrial:
     violation: float = 0.0
     missed: list[str] = field(default_factory=list)
     not_run: str | None = None
+    weights: dict[str, list[float]] | None = None
+
+    @property
+    def within_limits(self) -> bool:
+        return self.not_run is None and not self.violation

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from fairveil.errors import Check, GuaranteeError, InputError
+from fairveil.errors import Check, GuaranteeError, InputError, suggest
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
 from fairveil.evaluation.records import Trial
 from fairveil.evaluation.trial import People
-from fairveil.fairness.formulas import CONTRASTS, unfairness
+from fairveil.fairness.formulas import CONTRASTS, default_fairness_metric, unfairness
 from fairveil.fairness.judge import JUDGED, Judge, no_worse_than
 from fairveil.pipeline.line import Protected, in_notation, protect
 from fairveil.pipeline.registry import build
@@ -29,8 +29,7 @@ def needs_search(plan: Plan) -> bool:
 
 def resolve(source: Source, people: People, seed: int) -> tuple[Plan, WeightSearch]:
     try:
-        if not all(map(len, people.rows)):
-            raise Unmeasurable("there are too few rows to hold some out")
+        people.require_rows()
         with listening(None):
             release = protect(people.training.under(source.plan.changed(fairness=None)), seed)
         return search_weights(people.training.under(source.plan), release, people.validation, seed)
@@ -61,33 +60,51 @@ def search_weights(
     data = Data(encoder.transform(table).to_numpy(), groups.codes * 2 + outcomes, held)
 
     balanced = "threshold" in plan.model.model_fields_set and plan.model.threshold == "balanced"
-    threshold = 0.5 if plan.model.threshold == "balanced" else plan.model.threshold
+    threshold = _threshold_of(plan)
     limits = {name: bounds for name, bounds in plan.limits.items() if name in JUDGED}
-    fairness = method.fairness or next((n for n in limits if n in CONTRASTS), "disparate_impact")
+    fairness = _fairness_metric(plan)
     if method.no_worse:
         lowest, highest = no_worse_than(
             fairness, _before(training, validation, fairness, seed, threshold)
         )
         asked = limits.get(fairness, [-np.inf, np.inf])
         limits[fairness] = [max(lowest, asked[0]), min(highest, asked[1])]
-    options = Options(
+    options = Options.of(
+        method,
         estimator=plan.model.estimator,
-        strategy=method.strategy,
-        accuracy=method.accuracy or ("balanced_accuracy" if balanced else "accuracy"),
-        fairness=fairness,
-        alpha=method.alpha,
+        utility_metric=method.utility_metric or ("balanced_accuracy" if balanced else "accuracy"),
+        fairness_metric=fairness,
         threshold=threshold,
-        box=method.box,
-        rungs=method.rungs,
-        strength=method.strength,
         # Weighing the outcomes equally moves the balanced threshold to 0.5.
         shift=float(np.log(1 / outcomes.mean() - 1)) if balanced else 0.0,
     )
     judge = Judge(validation.outcomes, validation.groups, limits)
     record = Search(data, groups.keys, judge, options, seed).record
-    weights = record.trials[record.best].weights
+    return with_weights(plan, record.trials[record.best].weights), record
+
+
+def with_weights(plan: Plan, weights: dict[str, list[float]]) -> Plan:
+    """The plan with the weights that a search found for it, and the threshold they are made for."""
+    threshold = _threshold_of(plan)
     section = plan.to_dict()["fairness"] | {"weights": weights, "threshold": threshold}
-    return plan.changed(fairness=section, model={"threshold": threshold}), record
+    return plan.changed(fairness=section, model={"threshold": threshold})
+
+
+def _threshold_of(plan: Plan) -> float:
+    return 0.5 if plan.model.threshold == "balanced" else plan.model.threshold
+
+
+def _fairness_metric(plan: Plan) -> str:
+    assert plan.fairness is not None
+    name: str = plan.fairness.options.get("fairness_metric") or default_fairness_metric(plan.limits)
+    if name not in CONTRASTS:
+        raise InputError(f"fairness_metric cannot be {name!r}. {suggest(name, CONTRASTS)}")
+    return name
+
+
+def asks_no_worse(plan: Plan) -> bool:
+    section = plan.fairness
+    return bool(section and section.method == "mitiband" and section.options.get("no_worse"))
 
 
 def _before(
@@ -100,18 +117,19 @@ def _before(
     return judge(recipient.scores(validation), np.array([threshold])).values(0)[metric]
 
 
-def search_checks(plan: Plan, search: WeightSearch, trial: Trial | None) -> list[Check]:
-    """The search's own checks, and "no worse than before" again on the test people."""
-    if not (plan.fairness and plan.fairness.options.get("no_worse")):
-        return search.checks
-    name, stages = search.fairness, trial.stages if trial else []
+def search_checks(plan: Plan, search: WeightSearch | None, trial: Trial | None) -> list[Check]:
+    """The search's own checks, if there was one, and "no worse than before" on the test people."""
+    checks = search.checks if search else []
+    if not asks_no_worse(plan):
+        return checks
+    name, stages = _fairness_metric(plan), trial.stages if trial else []
     values = [stage.measured.metrics[name].value for stage in (*stages[:1], *stages[-1:])]
     before, after = values or (None, None)
     asked = "no worse than before de-identification"
     if before is None or after is None:
-        return [*search.checks, Check(name, asked, "no value", False)]
+        return [*checks, Check(name, asked, "no value", False)]
     passed = bool(unfairness(name, after) <= unfairness(name, before))
-    return [*search.checks, Check(name, asked, f"{after:.4g}, and {before:.4g} before", passed)]
+    return [*checks, Check(name, asked, f"{after:.4g}, and {before:.4g} before", passed)]
 
 
 def settled(training: Source, unmitigated: Protected, validation: Source, seed: int) -> Plan:
