@@ -7,7 +7,7 @@ from report.records import about, attacks, audited, no_attacks
 
 from fairveil.errors import Check
 from fairveil.estimates import Estimate
-from fairveil.report import Report, verdict
+from fairveil.report import Report, attack_findings, verdict
 
 
 def release_with(found):
@@ -134,3 +134,14 @@ def test_a_caution_says_what_the_outsider_is_taken_to_know():
     told = said("inference", variants=variants, worst="pay from all other columns")
     assert "pay from all other columns, with risk 90.0%" in told
     assert "quasi-identifiers alone it is 10.0%" in told
+
+
+@pytest.mark.parametrize(("error", "state"), [(0.2, "leak"), (0.49, "not run")])
+def test_a_column_that_was_not_attacked_hides_no_leak_and_is_no_comfort(error, state):
+    found = attacks(error=error)
+    partial = replace(
+        found.attribute_inference, skipped=["faith"], balanced_error=Estimate.undefined("few")
+    )
+    finding = attack_findings.findings(replace(found, attribute_inference=partial))[0]
+    assert finding.state == state
+    assert "faith could not be attacked" in finding.cautions[-1]

@@ -15,13 +15,7 @@ from fairveil.evaluation.figures import ALL, Figures, decision_figures, loss_fig
 from fairveil.evaluation.protection import Sanitized, protection_figures
 from fairveil.evaluation.recipient import Recipient, Unmeasurable
 from fairveil.evaluation.records import TestedOn
-from fairveil.evaluation.runs import DP as DP
-from fairveil.evaluation.runs import NONE as NONE
-from fairveil.evaluation.runs import Point as Point
-from fairveil.evaluation.runs import Run as Run
-from fairveil.evaluation.runs import Section as Section
-from fairveil.evaluation.runs import Sweep as Sweep
-from fairveil.evaluation.runs import Where
+from fairveil.evaluation.runs import DP, NONE, Point, Run, Section, Sweep, Where
 from fairveil.evaluation.trial import People, threshold_for
 from fairveil.fairness.judge import Judge
 from fairveil.models.classifiers import THRESHOLDS

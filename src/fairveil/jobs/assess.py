@@ -12,7 +12,8 @@ import pandas as pd
 from fairveil.errors import InputError
 from fairveil.evaluation.comparison import add_losses, results_table, settings_of
 from fairveil.evaluation.figures import group_key
-from fairveil.evaluation.sweep import DP, NONE, Point, Run, Section, Sweep, run_points
+from fairveil.evaluation.runs import DP, NONE, Point, Run, Section, Sweep
+from fairveil.evaluation.sweep import run_points
 from fairveil.evaluation.trial import MAX_TRIAL_ROWS
 from fairveil.extras import require
 from fairveil.jobs.inputs.arguments import as_list, method_names

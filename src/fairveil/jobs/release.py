@@ -194,8 +194,7 @@ def _with_measures(
     parts = model_parts(trial) | attack_parts(attacks)
     checks = [*verification.checks, *check_limits(plan.limits, metrics, parts)]
     checks += _budget_checks(protected)
-    if record.search:
-        checks += search_checks(plan, record.search, trial)
+    checks += search_checks(plan, record.search, trial)
     return replace(
         record,
         passed=all(check.passed for check in checks),

@@ -100,8 +100,20 @@ def _not_run(name: str, reason: str | None) -> Finding:
 
 def _guessing(attack: AttributeInference) -> Finding:
     name = "attribute_inference"
-    if attack.not_run or attack.balanced_error.value is None:
-        return _not_run(name, attack.not_run or attack.balanced_error.reason)
+    if attack.not_run:
+        return _not_run(name, attack.not_run)
+    found = _guessing_each(attack)
+    if not attack.skipped:
+        return found
+    unknown = f"{listed(attack.skipped, _MOST_NAMES)} could not be attacked"
+    said = [*found.cautions, f"The protected {unknown}, so a leak there would go unseen."]
+    if found.state == "leak":
+        return Finding(name, "leak", f"{found.told}; {unknown}", said)
+    return Finding(name, "not run", f"{unknown}; otherwise {found.told}", said)
+
+
+def _guessing_each(attack: AttributeInference) -> Finding:
+    name = "attribute_inference"
     withheld = {c: one for c, one in attack.by_protected.items() if not one.column_is_released}
     if not withheld:
         columns = listed(list(attack.by_protected), _MOST_NAMES)

@@ -282,7 +282,8 @@ def _sanitizing_cautions(record: ReleaseRecord) -> Iterator[str]:
         return
     if found.cells_changed == 0:
         yield "The sanitizer changed nothing, so the group is as easy to guess as it was."
-    yield from (note for note in found.notes if "collapsed" in note)
+    if found.collapsed:
+        yield "The sanitizer collapsed: it made many rows alike, so much of the table is lost."
 
 
 def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from fairveil.attacks.controlled import Outside
+from fairveil.attacks.controlled.linking import Outside
 from fairveil.errors import InputError
 from fairveil.jobs.inputs.released_file import SOURCE_ROW, for_other_file, read_key
 from fairveil.pipeline.line import Protected
