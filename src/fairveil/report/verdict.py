@@ -283,7 +283,7 @@ def _sanitizing_cautions(record: ReleaseRecord) -> Iterator[str]:
     if found.cells_changed == 0:
         yield "The sanitizer changed nothing, so the group is as easy to guess as it was."
     if found.collapsed:
-        yield "The sanitizer collapsed: it made many rows alike, so much of the table is lost."
+        yield "The sanitizer collapsed rows or columns to the same values, so their detail is lost."
 
 
 def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
