@@ -135,6 +135,7 @@ class PublicRecord:
     safe_harbor: dict[str, Any] | None = None
     sensitive_file: str | None = None
     sensitive_sha256: str | None = None
+    in_parts: bool = False
 
 
 @dataclass(frozen=True)

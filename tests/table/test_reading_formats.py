@@ -310,3 +310,10 @@ def test_compas_keeps_every_row_and_repeated_column(real_data):
     for name in expected.select_dtypes("number").dropna(axis="columns", how="all"):
         same = frame[name].equals(expected[name])
         assert same, name
+
+
+def test_a_code_that_is_text_in_one_part_and_a_number_in_another_is_refused(tmp_path):
+    pd.DataFrame({"zip": ["02139"]}).to_parquet(tmp_path / "a.parquet")
+    pd.DataFrame({"zip": [2139]}).to_parquet(tmp_path / "b.parquet")
+    with pytest.raises(InputError, match="'zip' is text in some files"):
+        read_table(tmp_path)

@@ -67,7 +67,7 @@ def verify(
     if scheduler is None:
         found = _verify_here(file, plan, original, key)
     elif original is None:
-        found = verify_on_cluster(file, plan, scheduler)._record
+        found = verify_on_cluster(file, plan, scheduler)
     else:
         raise InputError("On a cluster, verify takes no original. `release` checks each cell.")
     if path := path_of(file):

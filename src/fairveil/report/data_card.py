@@ -31,6 +31,7 @@ _FORMULAS = (
     "In a CSV file, text that a spreadsheet would run as a formula has a leading `'`, which "
     "`fairveil.read_table` removes."
 )
+_OF_PARTS = ". It is that of the parts’ hexadecimal hashes, joined in the order of their names."
 _EXACT = ("microaggregation", "anatomy", "synthetic")
 
 
@@ -39,7 +40,7 @@ def readme(public: PublicRecord) -> str:
         "# Released table",
         f"{_code(public.file)} has {counted(public.rows, 'row')}, in random order. It was prepared "
         f"with fairveil {public.version}, and `datapackage.json` describes it for programs.",
-        f"SHA-256: `{public.sha256}`",
+        f"SHA-256: `{public.sha256}`" + _OF_PARTS * public.in_parts,
         *_columns(public),
         *_two_tables(public),
         *_untrue(public),

@@ -157,7 +157,9 @@ def _fill(folder: Path, pieces: list[Piece], found: Survey, small: Measured, see
     parts = "".join(sha256(part) for part in sorted((pending / DATA).iterdir()))
     used = {n: set().union(*(r.labels_used[n] for r in regions)) for n in cutting.labels}
     public = public_record(small, DATA, hashlib.sha256(parts.encode()).hexdigest(), used)
-    report = describe(pending, private, replace(public, rows=found.rows), record, found.sample)
+    report = describe(
+        pending, private, replace(public, rows=found.rows, in_parts=True), record, found.sample
+    )
     pending.rename(folder / PUBLIC)
     return report
 
@@ -196,7 +198,7 @@ def _record(
     )
 
 
-def verify_on_cluster(table: TableLike, plan: Plan, scheduler: Any) -> Report:
+def verify_on_cluster(table: TableLike, plan: Plan, scheduler: Any) -> Verification:
     """Rows are exchanged through a hidden folder beside the table, which every worker can reach."""
     _refuse_unless_divisible(plan, methods=False)
     pieces, file = pieces_of(table), path_of(table)
@@ -208,6 +210,6 @@ def verify_on_cluster(table: TableLike, plan: Plan, scheduler: Any) -> Report:
         with hidden_in(home) as scratch, on_cluster(scheduler):
             reading = as_found(pieces, plan, package.types if package else None)
             weighted = WEIGHT in reading.types and WEIGHT not in reading.plan.released
-            return Report(verify_parts(pieces, Checking(reading, weighted, scratch)))
+            return verify_parts(pieces, Checking(reading, weighted, scratch))
     except OSError as error:
         raise InputError(f"Cannot use {home} for working files: {error.strerror}.") from None

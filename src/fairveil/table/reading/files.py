@@ -100,11 +100,20 @@ def _check_same_columns(parts: list[Path], folder: Path) -> None:
     import pyarrow.parquet as pq
 
     try:
-        layouts = {frozenset(pq.read_schema(part).names) for part in parts}
+        schemas = [pq.read_schema(part) for part in parts]
     except pa.ArrowException:
         raise InputError(f"A Parquet file in {folder} is damaged. Export it again.") from None
-    if len(layouts) > 1:
+    if len({frozenset(schema.names) for schema in schemas}) > 1:
         raise InputError(f"The Parquet files in {folder} differ in their columns. Name one file.")
+    for name in schemas[0].names:
+        types = [field.type for schema in schemas for field in schema if field.name == name]
+        plain = [one.value_type if pa.types.is_dictionary(one) else one for one in types]
+        # Cast to text, the number 2139 would not be the code 02139.
+        if len({"string" in str(one) for one in plain if not pa.types.is_null(one)}) > 1:
+            raise InputError(
+                f"{name!r} is text in some files of {folder} and not in others. Store it as one "
+                "type."
+            )
 
 
 def _unpacked(data: bytes, name: str) -> tuple[bytes, str, list[str]]:
