@@ -48,5 +48,6 @@ __getattr__, __dir__ = exports(
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
     | {"register": "pipeline.registry"}
+    | dict.fromkeys(("FairveilError", "GuaranteeError", "InputError"), "errors")
     | {name: name for name in ("datasets", "fairness", "privacy", "search")},
 )

@@ -177,7 +177,10 @@ class Flag:
 
 @dataclass(frozen=True)
 class MetricsRecord(GroupMetrics):
-    """`rows` were judged; those `without_outcome` or else `without_decision` were left out."""
+    """`rows` were judged; those `without_outcome` or else `without_decision` were left out.
+
+    `outcomes` has the figures of the labels, where the others are of predictions.
+    """
 
     file: str | None
     target: str
@@ -187,6 +190,9 @@ class MetricsRecord(GroupMetrics):
     without_decision: int
     flags: list[Flag]
     notes: list[str]
+    outcomes: GroupMetrics | None = None
+    plan: dict[str, Any] = field(default_factory=dict)
+    created: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

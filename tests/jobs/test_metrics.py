@@ -136,3 +136,21 @@ def test_the_command_prints_json_that_a_seed_repeats(tmp_path):
     first, second = (json.loads(CliRunner().invoke(app, line).stdout) for _ in range(2))
     assert first == second
     assert first["by_protected"]["sex"]["disparate_impact"]["value"] == pytest.approx(1 / 3)
+
+
+def test_decisions_in_words_of_their_own():
+    words = table(said=("skip", "call"))
+    assert value(metrics(words, plan(), "p", favorable="Call")) == pytest.approx(1 / 3)
+    with pytest.raises(InputError, match="--favorable"):
+        metrics(words, plan(), "p")
+    with pytest.raises(InputError, match="never occurs"):
+        metrics(words, plan(), "p", favorable="cal")
+
+
+def test_the_page_says_who_is_favored_and_the_terminal_names_no_group(tmp_path):
+    many = pd.concat([table(sex=["Kings"] * 4 + ["Queens"] * 4)] * 10)
+    report = metrics(many, plan(protected={"sex": {}}), "p", out=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "75.0% of “Kings” get a favorable decision, against 25.0% of “Queens”" in page
+    assert report["outcomes"]["metrics"]["disparate_impact"]["value"] == 1
+    assert "Kings" not in repr(report)

@@ -113,3 +113,17 @@ def test_a_release_shows_the_attacks_charts_and_folds_their_details(show):
     assert not attacker.is_visible()
     page.locator("#attacks summary", has_text="Attribute inference").click()
     assert attacker.is_visible()
+
+
+def test_a_link_in_a_notebook_leads_to_its_section(show):
+    page = show(Report(records.swept())._repr_html_(), 1000)
+    page.frame_locator("iframe").locator("nav a").last.click()
+    page.frames[1].wait_for_url("about:srcdoc#method")
+
+
+def test_folds_are_open_on_paper(show):
+    page = show(Report(records.swept()).to_html(), 800)
+    fold = page.locator("#mondrian details").first
+    closed = fold.bounding_box()["height"]
+    page.emulate_media(media="print")
+    assert fold.bounding_box()["height"] > 5 * closed

@@ -124,7 +124,7 @@ def test_charts_neither_follow_nor_change_the_users_settings():
 def test_a_notebook_gets_the_page_inside_a_frame():
     report = Report(records.verification())
     frame = re.fullmatch(r'<iframe [^>]*srcdoc="([^"<]*)"></iframe>', report._repr_html_())
-    assert html.unescape(frame[1]) == report.to_html()
+    assert html.unescape(frame[1]).replace('<base href="about:srcdoc">', "") == report.to_html()
 
 
 def test_drawing_libraries_wait_until_a_page_is_asked_for():

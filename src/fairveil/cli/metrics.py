@@ -21,6 +21,10 @@ def metrics(
     threshold: Annotated[
         float | None, Option(help="Read the prediction as a score, favorable from here up.")
     ] = None,
+    favorable: Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="A favorable value of the prediction. Repeatable."),
+    ] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight.")] = None,
     out: ReportOut = None,
     seed: Seed = None,
@@ -37,6 +41,7 @@ def metrics(
             prediction,
             weights=weights,
             threshold=threshold,
+            favorable=favorable,
             out=out,
             seed=seed,
             force=force,

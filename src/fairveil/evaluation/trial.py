@@ -75,7 +75,10 @@ def releases_by_stage(training: Source, seed: int) -> dict[StageName, Protected]
 
 
 def threshold_for(validation: Source, predicted: NDArray[np.float64]) -> float:
-    chosen = validation.plan.model.threshold
+    """Searched weights are made for one threshold, which the recipient is told to use."""
+    plan = validation.plan
+    fixed = plan.fairness.options.get("threshold") if plan.fairness and is_weighted(plan) else None
+    chosen = plan.model.threshold if fixed is None else fixed
     assert validation.outcomes is not None
     return balanced_threshold(predicted, validation.outcomes) if chosen == "balanced" else chosen
 
@@ -143,6 +146,8 @@ def _on_sanitized(trial: Trial, recipient: Recipient, people: People, seed: int)
 
 def _judge(name: StageName, scored: Scored, seed: int) -> Stage:
     (validation, to_choose), (test, scores) = scored
+    if name != "mitigated":
+        validation = validation.under(validation.plan.changed(fairness=None))
     threshold = threshold_for(validation, to_choose)
     assert test.outcomes is not None
     return Stage(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,11 +28,15 @@ _DRAWS = 64
 
 @dataclass(frozen=True)
 class Verdict:
-    """Arrays over thresholds. `excess` is how far each limited metric lies outside its margins."""
+    """Arrays over thresholds. `excess` is how far each limited metric lies outside its margins.
+
+    `nearest` says, for a threshold's index, where a limited metric comes closest to missing.
+    """
 
     metrics: dict[str, Floats]
     excess: dict[str, Floats]
     violation: Floats
+    nearest: dict[str, Callable[[int], str]]
 
     def values(self, at: int) -> dict[str, float | None]:
         return {n: float(v[at]) if np.isfinite(v[at]) else None for n, v in self.metrics.items()}
@@ -59,35 +64,58 @@ class Judge:
             for groups in self.parts
         ]
         metrics, excess = {}, {}
+        nearest: dict[str, Callable[[int], str]] = {}
         for name in JUDGED:
-            each = self._each(name, overall, parts)
+            by_title = self._each(name, overall, parts)
+            each = np.array(list(by_title.values()))
             metrics[name] = each[0]
             if name in CONTRASTS:
                 worst = np.nan_to_num(formulas.unfairness(name, each), nan=np.inf).argmax(axis=0)
                 metrics[name] = each[worst, np.arange(len(thresholds))]
             if name in self.limits:
-                draws = self._each(name, _jittered(overall), [_jittered(part) for part in parts])
+                again = self._each(name, _jittered(overall), [_jittered(part) for part in parts])
+                draws = np.array(list(again.values()))
                 error = np.sqrt(np.nan_to_num((draws - each[:, None]) ** 2, nan=1).mean(axis=1))
-                excess[name] = self._excess(name, each, self.margin * error).max(axis=0)
-        return Verdict(metrics, excess, sum(excess.values(), np.zeros(len(thresholds))))
+                lowest, highest = self._bounds(name, self.margin * error)
+                outside = np.nan_to_num(np.maximum(lowest - each, each - highest), nan=_UNDEFINED)
+                excess[name] = outside.clip(min=0).max(axis=0)
+                nearest[name] = partial(self._told, list(by_title), each, lowest, highest, outside)
+        return Verdict(metrics, excess, sum(excess.values(), np.zeros(len(thresholds))), nearest)
 
-    def _each(self, name: str, overall: Floats, parts: list[Floats]) -> Floats:
+    def _told(
+        self,
+        titles: list[str],
+        values: Floats,
+        lowest: Floats,
+        highest: Floats,
+        outside: Floats,
+        at: int,
+    ) -> str:
+        worst = int(outside[:, at].argmax()), at
+        text = f"{values[worst]:.4g}" if np.isfinite(values[worst]) else "no value"
+        text += f" for {titles[worst[0]]}" * (len(titles) > 1)
+        if self.margin:
+            room = f"{lowest[worst]:.3g} to {highest[worst]:.3g}"
+            return f"{text} on validation rows, where the margin leaves {room}"
+        return f"{text} on test rows"
+
+    def _each(self, name: str, overall: Floats, parts: list[Floats]) -> dict[str, Floats]:
         """The metric overall, or for each column and each intersection that can be judged."""
         if name in RATES:
-            return formulas.rate(overall, RATES[name])[None, ..., 0]
-        found, undefined = [], np.full(overall.shape[:-3], np.nan)
+            return {"": formulas.rate(overall, RATES[name])[..., 0]}
+        found, undefined = {}, np.full(overall.shape[:-3], np.nan)
         for groups, counts in zip(self.parts, parts, strict=True):
             rows = np.bincount(
                 groups.codes * 4 + self.outcomes * 2, minlength=len(groups.names) * 4
             )
             compared = compared_groups(rows.reshape(-1, 2, 2).astype(np.float64), name, groups)
             if len(compared) > 1:
-                found.append(formulas.contrast(counts, name, compared, groups.privileged))
+                found[groups.title] = formulas.contrast(counts, name, compared, groups.privileged)
             elif len(groups.columns) == 1:
-                found.append(undefined)
-        return np.array(found or [undefined])
+                found[groups.title] = undefined
+        return found or {"": undefined}
 
-    def _excess(self, name: str, values: Floats, margin: Floats) -> Floats:
+    def _bounds(self, name: str, margin: Floats) -> tuple[Floats, Floats]:
         lowest, highest = self.limits[name]
         if name in CONTRASTS:
             parity = float(CONTRASTS[name].ratio)
@@ -101,16 +129,14 @@ class Judge:
             )
         else:
             below, above = margin * (lowest > 0), margin * (highest < 1)
-        outside = np.maximum(lowest + below - values, values - highest + above)
-        return np.nan_to_num(outside.clip(min=0), nan=_UNDEFINED)
+        return lowest + below, highest - above
 
     def checks(self, verdict: Verdict, at: int) -> list[Check]:
-        values = verdict.values(at)
         return [
             Check(
                 f"{name} in the search",
                 f"{lowest:g} to {highest:g}, with a margin for sampling error",
-                "no value" if values[name] is None else f"{values[name]:.4g} on validation rows",
+                verdict.nearest[name](at),
                 bool(verdict.excess[name][at] == 0),
             )
             for name, (lowest, highest) in self.limits.items()

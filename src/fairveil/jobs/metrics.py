@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,10 @@ from fairveil.errors import InputError
 from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
+from fairveil.jobs.inputs.arguments import as_list
 from fairveil.jobs.inputs.decisions import read_decisions
 from fairveil.jobs.inputs.released_file import package_of
-from fairveil.jobs.provenance import choose_seed
+from fairveil.jobs.provenance import choose_seed, now
 from fairveil.jobs.writing.output import PathLike, claim
 from fairveil.jobs.writing.reports import REPORT_FILES, saved
 from fairveil.pipeline.names import bind, require
@@ -39,6 +40,7 @@ def metrics(
     *,
     weights: str | None = None,
     threshold: float | None = None,
+    favorable: Sequence[str] | None = None,
     out: PathLike | None = None,
     seed: int | None = None,
     force: bool = False,
@@ -46,7 +48,8 @@ def metrics(
     """Each group's rates and the metrics between groups, with 95% intervals.
 
     `prediction` and `weights` name columns. With no prediction the figures are of the labels.
-    With `threshold` the prediction is a score, favorable at or above it.
+    With `threshold` the prediction is a score, favorable at or above it. `favorable` names its
+    favorable values, where they are not spelled as the target's.
     """
     plan = as_plan(plan)
     if not plan.target or not plan.protected:
@@ -72,7 +75,17 @@ def metrics(
 
     if prediction is not None:
         prediction = require(prediction, headers, "--prediction", "the file")
-    if prediction is None or prediction == target.column:
+    if favorable := as_list(favorable):
+        if prediction is None or threshold is not None:
+            raise InputError("--favorable goes with --prediction, and without --threshold.")
+        rule = Plan.from_dict(
+            {"columns": {}, "target": {"column": prediction, "favorable": favorable}}
+        )
+        said = with_table_values(rule, table).target
+        assert said
+        decisions = outcomes(table[prediction], said)
+        notes = [f"In {prediction!r}, the values named by --favorable count as favorable."]
+    elif prediction is None or prediction == target.column:
         if threshold is not None:
             raise InputError("--threshold needs a column of scores. Name it with --prediction.")
         prediction, decisions = None, None
@@ -113,6 +126,11 @@ def metrics(
         without_decision=len(table) - without_outcome - found.rows,
         flags=list(_flags(found)),
         notes=notes,
+        outcomes=None
+        if decisions is None
+        else measure(truth, None, groups, weighing, seed, person=person),
+        plan=plan.to_dict(),
+        created=now(),
     )
     return saved(Report(record), out, force)
 

@@ -27,9 +27,13 @@ def choose_seed(seed: int | None) -> int:
     return int(seed)
 
 
+def now() -> str:
+    return dt.datetime.now(dt.UTC).isoformat(timespec="seconds")
+
+
 def provenance(source: Source, seed: int) -> Provenance:
     return Provenance(
-        created=dt.datetime.now(dt.UTC).isoformat(timespec="seconds"),
+        created=now(),
         seed=seed,
         source=source.name,
         versions={name: version(name) for name in _PACKAGES}

@@ -182,12 +182,11 @@ def _conclude(
 def _checks(plan: Plan, trial: PlanTrial, validating: bool) -> list[Check]:
     values = {name: Estimate(trial.metrics[name], reason="it is undefined") for name in plan.limits}
     margin = ", with a margin for sampling error" if validating else ""
-    where = " on validation rows" if validating else " on test rows"
     return [
         Check(
             check.name,
             check.asked + margin * (check.name in JUDGED),
-            check.found + where * (check.name in JUDGED),
+            trial.found.get(check.name, check.found),
             check.name not in trial.missed,
         )
         for check in check_limits(plan.limits, values, {})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import pprint
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -111,6 +112,9 @@ class Plan(Section):
 
     def to_dict(self) -> dict[str, Any]:
         return {"format": self.format} | self.model_dump(exclude_unset=True, exclude_none=True)
+
+    def __repr__(self) -> str:
+        return f"Plan.from_dict({pprint.pformat(self.to_dict(), sort_dicts=False, compact=True)})"
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.to_dict())

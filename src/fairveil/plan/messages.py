@@ -23,7 +23,9 @@ def explain(error: ValidationError, root: type[BaseModel]) -> str:
     if problem["type"] == "extra_forbidden":
         return f"{where} is not a known key. {suggest(path[-1], keys)}"
     if problem["type"] == "missing":
-        return f"{where} is required."
+        return f"{where} is required{', though it may be empty' * (path == ('columns',))}."
+    if path[:1] == ("limits",) and len(path) > 1 and problem["type"] != "value_error":
+        return f"{where} should be [lowest, highest], such as [0.8, 1.25] or [0.8, inf]."
     if problem["type"] == "model_type":
         return f"{where} should be a table of keys, such as {{}}."
     reasons = dict.fromkeys(

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
-from fairveil.report.formats import counted, interval, is_even, point, ratio
+from fairveil.report.formats import counted, interval, is_even, percent, point, ratio
 from fairveil.report.terms import METRICS
 from fairveil.report.verdict import Verdict
 from fairveil.results import MetricsRecord
@@ -44,3 +45,28 @@ def of_metrics(record: MetricsRecord) -> Verdict:
     elif undefined:
         title = "The groups cannot be fully compared"
     return Verdict("caution" if cautions else "passed", title, findings, cautions)
+
+
+def who_is_favored(record: MetricsRecord) -> Iterator[str]:
+    """These name groups, so they are for the page and not the terminal."""
+    what = "have the favorable outcome" if record.about == "labels" else "get a favorable decision"
+    for protected, groups in list(record.groups.items())[:_MOST_RATIOS]:
+        rates = sorted(
+            (rate, group.group)
+            for group in groups
+            if not group.too_small and (rate := group.rates["selection_rate"].value) is not None
+        )
+        if len(rates) > 1:
+            (low, last), (high, first) = rates[0], rates[-1]
+            yield (
+                f"By {protected}, {percent(high)} of “{first}” {what}, against {percent(low)} of "
+                f"“{last}”."
+            )
+
+
+def favorable_outcome(record: MetricsRecord) -> str:
+    rule = record.plan.get("target", {})
+    if "at_least" in rule:
+        return f"An outcome is favorable where {record.target} is {rule['at_least']:g} or more."
+    values = " or ".join(map(str, rule.get("favorable", ())))
+    return values and f"An outcome is favorable where {record.target} is {values}."

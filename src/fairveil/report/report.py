@@ -76,10 +76,12 @@ class Report(Mapping[str, Any]):
         return render(self._form.template, record=self._record)
 
     def _repr_html_(self) -> str:
+        # Without a base, a link to a section would lead to the notebook's own address.
+        page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             f'<iframe title="fairveil {self._form.kind} report" sandbox="" '
             'style="width: 100%; height: 720px; border: 0" '
-            f'srcdoc="{html.escape(self.to_html())}"></iframe>'
+            f'srcdoc="{html.escape(page)}"></iframe>'
         )
 
     def __rich__(self) -> Summary:

@@ -15,8 +15,9 @@ from fairveil.search.records import PlanTrial, WeightSearch, WeightTrial
 
 NO_DATA = (
     "No data was written, because two releases of one table can be intersected. Choose one plan, "
-    "and release it once."
+    "and give it to `fairveil release` once."
 )
+_NEXT = "To find a plan, widen a limit that was missed, raise the budget, or try other methods."
 
 
 class Points(NamedTuple):
@@ -71,7 +72,8 @@ def of_tuning(record: TuneRecord) -> Verdict:
     if not record.trials[record.best].within_limits:
         findings = [f"The nearest miss is trial {named}."]
         return Verdict("failed", "No plan met the limits", findings, cautions)
-    findings = [f"The best is trial {named}."]
+    compared = listed(list(record.plan.get("protected", ())))
+    findings = [f"The best is trial {named}.", f"Groups are compared by {compared}."]
     if not record.passed:
         return Verdict("failed", "The best plan missed a limit on test people", findings, cautions)
     if not record.checks:
@@ -132,7 +134,7 @@ def notes(record: TuneRecord) -> Iterator[str]:
         yield f"The run was resumed, and reused {counted(record.resumed, 'finished trial')}."
     if unrun := sum(trial.not_run is not None for trial in record.trials):
         yield f"{counted(unrun, 'plan')} could not be run; the table of trials says why."
-    yield NO_DATA
+    yield NO_DATA if record.passed else _NEXT
 
 
 def plan_points(record: TuneRecord) -> list[Points]:

@@ -124,6 +124,8 @@ def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
     target = max(reversed(outcomes), key=lambda c: c.distinct == 2, default=None)
     groups = [c for c in columns if c.protected and c.role != "withhold"]
     group = min(groups, key=lambda c: c.distinct, default=None)
+    many = group and group.type == "number" and group.distinct > 2
+    rule = "at_least = NUMBER" if many else 'privileged = ["VALUE"]'
     return [
         "# To measure and mitigate bias, uncomment these and replace each word in capitals.",
         "# [target]",
@@ -131,7 +133,7 @@ def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
         '# favorable = ["VALUE"]  # or: at_least = 10',
         "#",
         "# [protected]",
-        f'# {_quoted(group.name if group else "GROUP")} = {{ privileged = ["VALUE"] }}',
+        f"# {_quoted(group.name if group else 'GROUP')} = {{ {rule} }}",
         "#",
         "# [fairness]",
         '# method = "reweigh"',

@@ -15,7 +15,7 @@ ACROSS = "strength"
 # Changes in an attacker's error below this are not told apart from chance.
 _LEAST_CHANGE = 0.02
 _SAME_IN_EVERY_TEST = ("balanced_error", "fidelity", "cells_changed")
-_TESTS = {"original": "", "deidentified": ", sanitized test", "sanitized_only": ", untreated model"}
+_TESTS = {"original": "", "deidentified": ", sanitized test"}
 
 
 def levels(record: AssessRecord) -> list[float]:
@@ -39,13 +39,13 @@ def line(record: AssessRecord, fairness: str, tested_on: str = "original") -> li
 def series(record: AssessRecord, metric: str) -> list[Series]:
     tests = ["original"] if metric in _SAME_IN_EVERY_TEST else list(_TESTS)
     drawn: list[Series] = []
-    for fairness in sweep.mitigations(record)[1:]:
+    for color, fairness in list(enumerate(sweep.mitigations(record)))[1:]:
         for on in tests:
             at = {s.strength: spread(s, metric) for s in line(record, fairness, on)}
             found = [at.get(level) for level in levels(record)]
             if any(found):
                 label = fairness + _TESTS[on]
-                drawn.append(sweep.series_of(label, found, len(drawn), on != "original"))
+                drawn.append(sweep.series_of(label, found, color, on != "original"))
     return drawn
 
 

@@ -23,7 +23,7 @@ def of_sweep(record: AssessRecord) -> Verdict:
     findings = list(strength.steering(record))
     for setting in settings:
         if setting.privacy == "none":
-            findings += _without_privacy(setting)
+            findings += _without_privacy(record, setting)
     private = [setting for setting in settings if sweep.is_private(setting)]
     for privacy in list(dict.fromkeys(s.privacy for s in private))[:_MOST_NAMES]:
         family = [setting for setting in private if setting.privacy == privacy]
@@ -31,10 +31,10 @@ def of_sweep(record: AssessRecord) -> Verdict:
     cautions = list(record.skipped)
     if len(record.seeds) < 2:
         cautions.append(
-            "With one seed there is no test, and any difference may be chance. Add --repeats 10."
+            "With one seed there is no test, and any difference may be chance. Use 10 repeats."
         )
     elif len(record.seeds) < _ENOUGH_SEEDS:
-        cautions.append("With so few seeds the test misses real changes. Add --repeats 10.")
+        cautions.append("With so few seeds the test misses real changes. Use 10 repeats.")
     subject = "privacy" if private or not strength.is_swept(record) else "mitigation"
     title = f"What {subject} costs, over {counted(len(record.seeds), 'seed')}"
     return Verdict("caution" if cautions else "passed", title, findings, cautions)
@@ -64,7 +64,7 @@ def who_pays(record: AssessRecord) -> Iterator[str]:
             yield f"With {sweep.name(setting)}, {'; '.join(parts)}."
 
 
-def _without_privacy(setting: Setting) -> list[str]:
+def _without_privacy(record: AssessRecord, setting: Setting) -> list[str]:
     impact = spread(setting, "disparate_impact")
     side = ""
     if impact:
@@ -72,6 +72,9 @@ def _without_privacy(setting: Setting) -> list[str]:
         side = f" At {ratio(impact.mean)}, disparate impact is {where} four fifths."
     if setting.fairness != "none":
         moves = "; ".join(_moves([setting], named=False))
+        same = strength.line(record, setting.fairness, "deidentified")
+        if same and (treated := spread(same[-1], "disparate_impact")):
+            side += f" That is on exact rows; on sanitized ones it is {ratio(treated.mean)}."
         return [f"With {sweep.treatment(setting)} alone, {moves}.{side}"] if moves else []
     if found := spread(setting, "balanced_accuracy"):
         return [f"On the untouched table, balanced accuracy is {percent(found.mean)}.{side}"]

@@ -112,7 +112,15 @@ class Bench:
                 excess[name] = 1.0 if value is None else max(lowest - value, value - highest, 1e-6)
         values = verdict.values(0) | {name: found.value for name, found in metrics.items()}
         missed = [name for name, amount in excess.items() if amount]
-        trial = PlanTrial(privacy, fairness, values, sum(excess.values()), missed, weights=weights)
+        trial = PlanTrial(
+            privacy,
+            fairness,
+            values,
+            sum(excess.values()),
+            missed,
+            weights=weights,
+            found={name: told(0) for name, told in verdict.nearest.items()},
+        )
         return Outcome(trial, recipient, threshold)
 
     def _deidentified(self, training: Source) -> Protected:

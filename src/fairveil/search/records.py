@@ -47,7 +47,8 @@ class WeightSearch:
 class PlanTrial:
     """One plan: its `[privacy]` and `[fairness]` sections, and what came of them.
 
-    `weights` are those that Mitiband found, where the plan had it search.
+    `weights` are those that Mitiband found, where the plan had it search. `found` words each
+    limited metric of the model where it comes closest to missing.
     """
 
     privacy: dict[str, Any]
@@ -57,6 +58,7 @@ class PlanTrial:
     missed: list[str] = field(default_factory=list)
     not_run: str | None = None
     weights: dict[str, list[float]] | None = None
+    found: dict[str, str] = field(default_factory=dict)
 
     @property
     def within_limits(self) -> bool:

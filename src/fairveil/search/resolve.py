@@ -59,7 +59,7 @@ def search_weights(
     held = encoder.transform(in_notation(validation.table[features], ())).to_numpy()
     data = Data(encoder.transform(table).to_numpy(), groups.codes * 2 + outcomes, held)
 
-    balanced = "threshold" in plan.model.model_fields_set and plan.model.threshold == "balanced"
+    balanced = _aims_at_balance(plan)
     threshold = _threshold_of(plan)
     limits = {name: bounds for name, bounds in plan.limits.items() if name in JUDGED}
     fairness = _fairness_metric(plan)
@@ -87,7 +87,13 @@ def with_weights(plan: Plan, weights: dict[str, list[float]]) -> Plan:
     """The plan with the weights that a search found for it, and the threshold they are made for."""
     threshold = _threshold_of(plan)
     section = plan.to_dict()["fairness"] | {"weights": weights, "threshold": threshold}
-    return plan.changed(fairness=section, model={"threshold": threshold})
+    # The unmitigated model is judged at the same aim, or a loss could look like a gain.
+    aim = "balanced" if _aims_at_balance(plan) else threshold
+    return plan.changed(fairness=section, model={"threshold": aim})
+
+
+def _aims_at_balance(plan: Plan) -> bool:
+    return "threshold" in plan.model.model_fields_set and plan.model.threshold == "balanced"
 
 
 def _threshold_of(plan: Plan) -> float:

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fairveil.errors import InputError
+
 
 def as_list(values: Any) -> list[Any]:
     if values is None:
@@ -18,4 +20,8 @@ def as_list(values: Any) -> list[Any]:
 
 
 def method_names(names: Any) -> list[str]:
+    if not all(isinstance(name, str) for name in as_list(names)):
+        raise InputError(
+            "Give methods by name. Name a sanitizer of your own with fairveil.register."
+        )
     return list(dict.fromkeys(str(name).strip().lower() for name in as_list(names)))

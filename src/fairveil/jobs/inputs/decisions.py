@@ -64,8 +64,8 @@ def _is_plain(column: pd.Series, truth: pd.Series, target: Target) -> bool:
         )
     raise InputError(
         f"{column.name!r} holds values that are not those of {target.column!r}. If they are "
-        "scores, add --threshold X to count X or more as favorable. Otherwise spell them as the "
-        "target does, and name any spelling of missing under [columns] missing."
+        "scores, add --threshold X to count X or more as favorable. Otherwise name the "
+        "favorable one with --favorable, and any spelling of missing under [columns] missing."
     )
 
 
