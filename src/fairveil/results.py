@@ -136,6 +136,7 @@ class PublicRecord:
     sensitive_file: str | None = None
     sensitive_sha256: str | None = None
     in_parts: bool = False
+    threshold: float | Literal["balanced"] = "balanced"
 
 
 @dataclass(frozen=True)

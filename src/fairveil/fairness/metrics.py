@@ -105,6 +105,7 @@ class _Counts:
                 privileged=group == groups.privileged,
                 too_small=bool(sizes[group] < ENOUGH_ROWS),
                 rates={rate: estimates[group] for rate, estimates in rates.items()},
+                compared=bool(groups.known[group]),
             )
             for group, name in enumerate(groups.names)
             if sizes[group]

@@ -10,13 +10,17 @@ from fairveil.estimates import Estimate
 
 @dataclass(frozen=True)
 class GroupRates:
-    """One group's `selection_rate`, `true_positive_rate`, `accuracy` and so on."""
+    """One group's `selection_rate`, `true_positive_rate`, `accuracy` and so on.
+
+    Rows whose group is missing, or whose cell spans groups, are not `compared`.
+    """
 
     group: str
     rows: int
     privileged: bool
     too_small: bool
     rates: dict[str, Estimate]
+    compared: bool = True
 
 
 @dataclass(frozen=True)

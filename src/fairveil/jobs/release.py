@@ -22,6 +22,7 @@ from fairveil.jobs.releasing.columns import (
     column_record,
     latent_records,
     left_readable,
+    weight_namesake,
     weight_records,
 )
 from fairveil.jobs.releasing.description import Measured
@@ -29,9 +30,8 @@ from fairveil.jobs.releasing.folder import FOLDERS, Format, Release, check_forma
 from fairveil.jobs.releasing.on_cluster import ClusterRelease, release_on_cluster
 from fairveil.jobs.releasing.tables import person_codes, verified, whole_table
 from fairveil.jobs.writing.output import PathLike, claim
-from fairveil.pipeline.checks import check_plan
+from fairveil.pipeline.checks import check_early, check_plan
 from fairveil.pipeline.line import Protected, basis_of, protect, shuffle
-from fairveil.pipeline.registry import check_options
 from fairveil.pipeline.source import Source, open_source
 from fairveil.pipeline.verification import audience_of
 from fairveil.plan import PlanLike, as_plan
@@ -84,8 +84,7 @@ def release(
     """
     plan, seed = as_plan(plan), choose_seed(seed)
     check_limit_names(plan)
-    check_options("privacy", plan)
-    check_options("fairness", plan)
+    check_early(plan)
     check_format(format)
     claim(out, FOLDERS, force, table)
     if out is None:
@@ -202,7 +201,12 @@ def _with_measures(
         rows=Rows(read, suppressed, len(made.table) - suppressed - len(rows), len(rows)),
         columns=[*record.columns, *latent_records(source, basis)],
         budget=list(protected.synthesizer.budget_) if protected.synthetic else [],
-        notes=[*record.notes, *protected.notes, *left_readable(plan)],
+        notes=[
+            *record.notes,
+            *protected.notes,
+            *left_readable(plan),
+            *weight_namesake(source, protected),
+        ],
         metrics=metrics,
         verification=verification,
         information_loss=loss,

@@ -87,7 +87,18 @@ def check_fairness(plan: Plan) -> None:
                 f"The protected column {name!r} is withheld, and weights would give it away. "
                 'Release it under [columns], or use [fairness] method = "resample".'
             )
-    for name in plan.released:
+    _check_weight_name(plan)
+
+
+def check_early(plan: Plan) -> None:
+    """What the plan alone shows, so that a slip does not wait for a large table to be read."""
+    check_options("privacy", plan)
+    check_options("fairness", plan)
+    _check_weight_name(plan)
+
+
+def _check_weight_name(plan: Plan) -> None:
+    for name in plan.released if is_weighted(plan) else ():
         if name.casefold() == WEIGHT:
             raise InputError(
                 f"The table has a column {name!r}, and the weights need that name. Rename it in "

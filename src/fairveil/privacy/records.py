@@ -72,6 +72,7 @@ class Verification:
     checks: list[Check]
     notes: list[str]
     linked_unique_share: float | None = None
+    people: int | None = None
     anatomy: bool = False
     unlisted: list[str] = field(default_factory=list)
     file: str | None = None

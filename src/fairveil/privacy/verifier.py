@@ -83,7 +83,9 @@ def verify_table(
         with_source=bool(against_source),
         by_person=person is not None,
     )
-    found = replace(found, anatomy=separate)
+    found = replace(
+        found, anatomy=separate, people=None if person is None else len(pd.unique(person))
+    )
     if coded in table and person is not None:
         return replace(found, linked_unique_share=linked_unique_share(classes, person))
     return found

@@ -10,6 +10,7 @@ from fairveil.results import PublicRecord
 from fairveil.table.kinds import NUMBER, spell
 
 _ENCODER = "fairveil.CellEncoder(package='datapackage.json')"
+_BALANCED = "favorable.mean()  # weighs errors on the two outcomes equally, however rare one is"
 _IMPORTS = """import fairveil
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -24,9 +25,9 @@ def sample(public: PublicRecord) -> str:
         return f"import fairveil\n\n{_load(public)}\nfeatures = {_ENCODER}.fit_transform(table)"
     weight = having(public, "weight")
     weighted = f", classify__sample_weight=table[{weight[0]!r}]" if weight else ""
-    decide = "model.predict(features)"
-    if (threshold := public.fairness.get("threshold")) is not None:
-        decide = f"model.predict_proba(features)[:, 1] >= {float(threshold)!r}"
+    # Searched weights are made for one threshold. Else it is the one that the report aimed at.
+    chosen = public.fairness.get("threshold", public.threshold)
+    threshold = _BALANCED if chosen == "balanced" else repr(float(chosen))
     return f"{_IMPORTS}\n\n{_load(public)}\n" + dedent(f"""\
         table = table.dropna(subset=[{outcome!r}])
         features = table.drop(columns={[outcome, *added]!r})
@@ -38,7 +39,8 @@ def sample(public: PublicRecord) -> str:
             ('classify', LogisticRegression(max_iter=1000)),
         ])
         model.fit(features, favorable{weighted})
-        predictions = {decide}""")
+        threshold = {threshold}
+        predictions = model.predict_proba(features)[:, 1] >= threshold""")
 
 
 def _load(public: PublicRecord) -> str:

@@ -54,8 +54,25 @@ def readme(public: PublicRecord) -> str:
         "this folder. `CellEncoder` turns a range into its midpoint, and a set into equal shares "
         "of its values.",
         f"```python\n{sample(public)}\n```",
+        *_further(public),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _further(public: PublicRecord) -> Iterator[str]:
+    if public.target:
+        yield (
+            "To score new people, give the model their exact values in the same columns, spelled "
+            "as they are here. To judge it, hold rows out: these predictions are of its own "
+            "training rows."
+        )
+    if public.counted == "people" and method_of(public.privacy) != "synthetic":
+        yield "A person may have several rows, so a random split can put them on both sides."
+    if public.file.endswith(".csv"):
+        yield (
+            "With pandas alone, read the file with `dtype=str, keep_default_na=False`, so that "
+            "codes and words such as `None` stay as written, and then convert the numbers."
+        )
 
 
 def _code(text: object) -> str:

@@ -62,11 +62,3 @@ def who_is_favored(record: MetricsRecord) -> Iterator[str]:
                 f"By {protected}, {percent(high)} of “{first}” {what}, against {percent(low)} of "
                 f"“{last}”."
             )
-
-
-def favorable_outcome(record: MetricsRecord) -> str:
-    rule = record.plan.get("target", {})
-    if "at_least" in rule:
-        return f"An outcome is favorable where {record.target} is {rule['at_least']:g} or more."
-    values = " or ".join(map(str, rule.get("favorable", ())))
-    return values and f"An outcome is favorable where {record.target} is {values}."

@@ -130,7 +130,7 @@ def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
         "# To measure and mitigate bias, uncomment these and replace each word in capitals.",
         "# [target]",
         f"# column = {_quoted(target.name if target else 'OUTCOME')}",
-        '# favorable = ["VALUE"]  # or: at_least = 10',
+        '# favorable = ["VALUE"]  # or: at_least = 10. The value that earns a loan, a job or care',
         "#",
         "# [protected]",
         f"# {_quoted(group.name if group else 'GROUP')} = {{ {rule} }}",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from fairveil.report.formats import Style, count, percent, precise, ratio
 
@@ -150,3 +151,10 @@ def variant(name: str) -> str:
 
 def titles(names: list[str]) -> list[str]:
     return [SWEPT[name].title for name in names]
+
+
+def favorable_outcome(plan: Mapping[str, Any]) -> str:
+    if not (rule := plan.get("target")):
+        return ""
+    values = " or ".join(map(str, rule.get("favorable", ()))) or f"{rule['at_least']:g} or more"
+    return f"An outcome counts as favorable where {rule['column']} is {values}."

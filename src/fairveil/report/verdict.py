@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -210,6 +210,8 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
         yield f"The release holds all {counted(rows.read, 'row')}."
     else:
         yield f"The release holds {count(rows.released)} of the {counted(rows.read, 'row')} read."
+    if record.verification and record.verification.people and not is_synthetic(record):
+        yield f"They are of {counted(record.verification.people, 'person', 'people')}."
     if method_of(record.plan.get("privacy")) == "microaggregation":
         yield AVERAGED
     if record.sanitizing and record.sanitizing.latent_columns:
@@ -238,8 +240,8 @@ def _beyond_k(record: ReleaseRecord, found: Verification) -> Iterator[str]:
     leaks = {one.name for one in attack_findings.findings(record.attacks) if one.state == "leak"}
     if kept and leaks & {"singling_out", "inference", "membership"}:
         yield (
-            f"k does not cover the kept {listed(kept, _MOST_NAMES)}. If an outsider could know "
-            "one, make it a quasi-identifier or withhold it."
+            f"That does not hold against someone who also knows the kept {listed(kept, _MOST_NAMES)}, "
+            "as some attacks below do. If that is plausible, generalize or withhold those too."
         )
 
 
@@ -286,6 +288,25 @@ def _sanitizing_cautions(record: ReleaseRecord) -> Iterator[str]:
         yield "The sanitizer collapsed rows or columns to the same values, so their detail is lost."
 
 
+def _uncompared(measured: GroupMetrics, protected: Iterable[str]) -> Iterator[str]:
+    """No limit covers people whose group is unknown, so a wide gap of theirs is told here."""
+    for name in protected:
+        groups = [one for one in measured.groups.get(name, ()) if not one.too_small]
+        known = [one for one in groups if one.compared]
+        if not known:
+            continue
+        theirs = (
+            max(known, key=lambda one: (one.privileged, one.rows)).rates["selection_rate"].value
+        )
+        for one in groups:
+            rate = one.rates["selection_rate"].value
+            if not one.compared and theirs and rate is not None and not is_even(rate / theirs):
+                yield (
+                    f"People whose {name} is unknown are outside every limit, and the model favors "
+                    f"{percent(rate)} of them, against {percent(theirs)} of the reference group."
+                )
+
+
 def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
     limits = record.plan.get("limits") or {}
     if not (record.plan.get("target") and record.plan.get("protected")):
@@ -295,6 +316,8 @@ def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
     # A synthetic plan can have no limits.
     if not is_synthetic(record) and not any(name.endswith(_BETWEEN_GROUPS) for name in limits):
         yield "No limit was set on fairness, so no gap between groups could stop the release."
+    if last := _ends(record)[1]:
+        yield from _uncompared(last, record.plan["protected"])
     impact, subject = _metric(_ends(record)[1], "disparate_impact"), "a model’s predictions"
     if impact is None:
         yield "No model was trained, so the effect on a recipient’s predictions is unknown."

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Literal, Self
@@ -22,6 +23,7 @@ from fairveil.table.kinds import Kind, distinct, kind_of, loose, positions
 from fairveil.table.package import Package
 
 OTHER = "(other)"
+_UNKNOWN_SHARE = 0.05
 
 
 class CellEncoder(TableEstimator):
@@ -78,8 +80,22 @@ class CellEncoder(TableEstimator):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         check_is_fitted(self)
         parts = [encoder.encode(column_of(X, name)) for name, encoder in self.encoders_.items()]
+        if self.package:
+            self._warn_of_unknown(X)
         values = np.hstack([np.empty((len(X), 0)), *parts])
         return pd.DataFrame(values, X.index, self.get_feature_names_out(), copy=False)
+
+    def _warn_of_unknown(self, table: pd.DataFrame) -> None:
+        """A recipient's own rows may spell a category otherwise, and it would count as none."""
+        for name, encoder in self.encoders_.items():
+            if isinstance(encoder, _Categories) and (
+                rows := encoder.unknown(table[name])
+            ) > _UNKNOWN_SHARE * len(table):
+                warnings.warn(
+                    f"{name!r} holds a value that the encoder was not fitted on in {rows:,} of "
+                    f"{len(table):,} rows. Spell its values as the release does.",
+                    stacklevel=3,
+                )
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         check_is_fitted(self)
@@ -157,6 +173,7 @@ class _Categories:
                 mass[key] = mass.get(key, 0) + count / len(members)
         common = sorted(sorted(mass, key=lambda key: (-round(mass[key], 6), key))[:limit])
         self.place = {key: index for index, key in enumerate(common)}
+        self.known = set(mass)
         self.pooled = len(mass) > limit
         shown = [spelling[key] or MISSING for key in common] + [OTHER] * self.pooled
         self.names = [f"{column.name}={value}" for value in shown]
@@ -165,6 +182,12 @@ class _Categories:
     def _members(cell: Cell) -> list[str]:
         span = [f"{cell.span[0]:g}..{cell.span[1]:g}"] if cell.span else []
         return [] if cell.anything else [*cell.values, *span, *[""] * cell.missing]
+
+    def unknown(self, column: pd.Series) -> int:
+        rows, texts = distinct(column)
+        cells = (self._members(parse(text, self.labels)) for text in texts)
+        strange = [any(loose(member) not in self.known for member in cell) for cell in cells]
+        return int(np.array(strange, dtype=bool)[rows].sum())
 
     def encode(self, column: pd.Series) -> Floats:
         rows, texts = distinct(column)

@@ -14,6 +14,7 @@ from fairveil.pipeline.synthesis import is_synthetic
 from fairveil.pipeline.verification import blurred_columns
 from fairveil.plan import Plan
 from fairveil.results import ColumnRecord, Role, Treatment, Weight
+from fairveil.table.cells import WEIGHT
 from fairveil.table.groups import NO_OUTCOME, each_column, intersect
 
 
@@ -68,6 +69,14 @@ def left_readable(plan: Plan) -> Iterator[str]:
         yield (
             f"The sanitizer left out {', '.join(map(repr, untouched))}, which may still give the "
             "group away. [fairness] columns sets what it may change."
+        )
+
+
+def weight_namesake(source: Source, protected: Protected) -> Iterator[str]:
+    if protected.weighted and WEIGHT in (name.casefold() for name in source.table):
+        yield (
+            f"The table's own column {WEIGHT!r} is withheld. In the release, and in the attacks, "
+            "that name means the weights that were added for fairness."
         )
 
 

@@ -55,6 +55,7 @@ def public_record(
         protected=list(plan.protected),
         version=made.record.provenance.versions["fairveil"],
         counted="people" if plan.columns.person else "rows",
+        threshold=plan.model.threshold,
         safe_harbor=keys.get("safe_harbor"),
     )
 

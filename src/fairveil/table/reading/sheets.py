@@ -80,11 +80,8 @@ def _open(data: bytes, name: str, wanted: str | None) -> tuple[Any, Survey | Non
         return sheet, None
     archive = ZipFile(io.BytesIO(data))
     limits.check_unpacked(name, sum(p.file_size for p in archive.infolist()), len(data), _AS_CSV)
-    surveys = survey_workbook(archive)
-    title = _chosen([title for title in surveys if surveys[title].written], name, wanted)
-    # calamine loads every sheet of an ods file at once.
-    for loaded in surveys if "content.xml" in archive.namelist() else [title]:
-        survey = surveys[loaded]
+    title, surveys = survey_workbook(archive, lambda titles: _chosen(titles, name, wanted))
+    for loaded, survey in surveys.items():
         limits.check_area(loaded, survey.rows, survey.columns, survey.written)
         limits.check_unpacked(name, survey.characters, len(data), _AS_CSV)
     return CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_name(title), surveys[title]
@@ -100,7 +97,8 @@ def _chosen(titles: list[str], name: str, wanted: str | None) -> str:
         return fitting[0]
     fault = f"has nothing on a sheet called {wanted!r}" if wanted else "has several sheets"
     raise InputError(
-        f"{name} {fault}. Under [input], set sheet to one of: {', '.join(map(repr, titles))}."
+        f"{name} {fault}. With --sheet, or sheet under [input], name one of: "
+        f"{', '.join(map(repr, titles))}."
     )
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Self
@@ -43,9 +44,13 @@ class Survey:
             self.long_numbers[row, column] = spelled
 
 
-def survey_workbook(archive: ZipFile) -> dict[str, Survey]:
+def survey_workbook(
+    archive: ZipFile, choose: Callable[[list[str]], str]
+) -> tuple[str, dict[str, Survey]]:
+    """The sheet chosen among those that hold anything, and each sheet that calamine will load."""
     if "content.xml" in archive.namelist():
-        return _OpenDocument().read(archive, "content.xml").sheets
+        surveys = _OpenDocument().read(archive, "content.xml").sheets
+        return choose([title for title in surveys if surveys[title].written]), surveys
     parts = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
     shared = _SharedStrings()
     if "xl/sharedstrings.xml" in parts:
@@ -58,16 +63,24 @@ def survey_workbook(archive: ZipFile) -> dict[str, Survey]:
     ):
         for key, link in sheet.items():
             if key.endswith("}id") and link in targets:
-                part = parts["xl/" + targets[link].removeprefix("/").removeprefix("xl/")]
-                sheets[sheet.attrib["name"]] = _Worksheet(shared.lengths).read(archive, part).sheet
-    return sheets
+                target = targets[link].removeprefix("/").removeprefix("xl/")
+                sheets[sheet.attrib["name"]] = parts[f"xl/{target}"]
+
+    def survey(title: str, whole: bool) -> Survey:
+        scanner = _Worksheet(shared.lengths)
+        return scanner.read(
+            archive, sheets[title], lambda: not whole and scanner.sheet.written > 0
+        ).sheet
+
+    title = choose([title for title in sheets if survey(title, whole=False).written])
+    return title, {title: survey(title, whole=True)}
 
 
 class _Scanner(ABC):
     text = ""
     length = 0
 
-    def read(self, archive: ZipFile, part: str) -> Self:
+    def read(self, archive: ZipFile, part: str, enough: Callable[[], bool] = bool) -> Self:
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler = self.start
@@ -76,6 +89,8 @@ class _Scanner(ABC):
         with archive.open(part) as stream:
             while block := stream.read(2**20):
                 parser.Parse(block)
+                if enough():
+                    return self
         parser.Parse(b"", True)
         return self
 
