@@ -204,7 +204,7 @@ def over_prediction(found):
 
 
 def sections(journal):
-    seeds, rows = journal.size((10, None), (2, 600))
+    seeds, rows = journal.size((10, None), (1, 600))
     found, checks = (
         {name: runs.over_seeds(journal, work, seeds, name=name, rows=rows) for name in NUMBERS}
         for work in (levels, in_its_order)

@@ -12,7 +12,7 @@ from reproduction.chester import runs
 from reproduction.chester.protocol import THRESHOLDS, Split
 from reproduction.chester.rules import RATIO, VISIBLE, finding, near, positive, slight
 from reproduction.chester.runs import ADULT, COMPAS, GERMAN
-from reproduction.findings import Section, spread
+from reproduction.findings import Finding, Section, spread
 
 UNWEIGHTED, REWEIGHING, MITIBAND = "no weights", "reweighing", "Mitiband"
 GRID, RANDOM, WIDE = "grid", "random", "Mitiband, wide box"
@@ -130,11 +130,12 @@ def against_reweighing(found):
             f"The wide box leads by {spread(lead(table, REWEIGHING, method=WIDE), 3)}.",
         )
     recall = found[ADULT].recall[MITIBAND] - found[ADULT].reweighed_recall[MITIBAND]
-    yield finding(
+    yield Finding(
         "Adult: its recall is no lower than reweighing's at the same share selected (Figure 5.5)",
         "no lower",
         f"{spread(recall, 3)} higher",
-        recall.mean() > -VISIBLE,
+        bool(recall.mean() > -VISIBLE),
+        f"{ties(found[ADULT], REWEIGHING)}.",
     )
 
 
@@ -178,15 +179,17 @@ def against_the_clock(timed):
             timed,
             MITIBAND,
             REWEIGHING,
-            f"The thesis does not state its budget. Our fast path gives {fast}.",
+            f"A guess: its unstated budget was smaller. Our fast path gives {fast}.",
         ),
-        time_ratio(timed, MITIBAND, RANDOM, "The thesis gave random search fewer trials (5.6.3)."),
-        time_ratio(timed, GRID, MITIBAND, "The thesis does not state its grid's size."),
+        time_ratio(
+            timed, MITIBAND, RANDOM, "Likely as it gave random search fewer trials (5.6.3)."
+        ),
+        time_ratio(timed, GRID, MITIBAND, "A guess: its grid, of unstated size, was larger."),
     ]
 
 
 def sections(journal):
-    seeds, timings, rows, rungs = journal.size((20, 3, None, 5), (1, 1, 1000, 2))
+    seeds, timings, rows, rungs = journal.size((20, 3, None, 5), (2, 1, 1000, 2))
 
     def measured(work, repeats, name):
         return runs.over_seeds(journal, work, repeats, name=name, rows=rows, rungs=rungs)

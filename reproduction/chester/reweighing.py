@@ -6,7 +6,7 @@ from reproduction.chester import runs
 from reproduction.chester.protocol import ITS_WAY, Split
 from reproduction.chester.rules import ACCURACY, RATIO, SHARE, finding, near, positive, slight
 from reproduction.chester.runs import ADULT, GERMAN, GROUPS, MEPS_21, NONE, REWEIGH, by_seed
-from reproduction.findings import Section, spread
+from reproduction.findings import Finding, Section, spread
 
 K = (2, 4, 6, 8, 10, 12, 14, 16, 32, 64, 128, 256)
 HIGHEST = f"k={K[-1]}"
@@ -47,14 +47,18 @@ BEST_THRESHOLD = {
 }
 
 
-def levels(name, k, rows, seed):
+def benchmark(name, rows):
     table, plan = runs.benchmark(name, rows)
     if name == GERMAN:
         # Only two of its features were quasi-identifiers (4.5.1).
         quasi = ["sex", "age"]
         keep = [column for column in plan.columns.quasi if column not in quasi]
         plan = plan.changed(columns={"quasi": quasi, "keep": keep})
-    return runs.results(runs.assess(table, plan, seed, k=k, fairness=[REWEIGH]))
+    return table, plan
+
+
+def levels(name, k, rows, seed):
+    return runs.results(runs.assess(*benchmark(name, rows), seed, k=k, fairness=[REWEIGH]))
 
 
 def curves(rows, seed):
@@ -68,14 +72,17 @@ def curves(rows, seed):
 
 
 def in_its_order(rows, seed):
-    """Disparate impact, with the unweighted model's threshold kept for the weighted one (4.4.2)."""
-    found = {}
-    for level, k in ((NONE, None), (HIGHEST, K[-1])):
-        split = Split(*runs.benchmark(ADULT, rows), seed, k)
+    """The unweighted model's threshold is kept for the weighted one (4.4.2)."""
+
+    def judged(name, k, measure):
+        split = Split(*benchmark(name, rows), seed, k)
         (plain, threshold), (weighted, _) = split.logistic(False), split.logistic(True)
-        before, after = (
-            split.judged(m, threshold, *split.test)["impact"] for m in (plain, weighted)
-        )
+        return [split.judged(one, threshold, *split.test)[measure] for one in (plain, weighted)]
+
+    before, after = judged(GERMAN, K[-1], "accuracy")
+    found = {"German cost": before - after}
+    for level, k in ((NONE, None), (HIGHEST, K[-1])):
+        before, after = judged(ADULT, k, "impact")
         found |= {f"after {level}": after, f"gain {level}": after - before}
     return [found]
 
@@ -167,11 +174,13 @@ def against_k(found, curve, checked):
             f"Our NCP is {by_seed(adult, 'ncp', HIGHEST).mean():.2f}; a guess is that the thesis's "
             "Mondrian lost more.",
         ),
-        finding(
+        Finding(
             "German: reweighing's cost in accuracy at the highest k",
             "0.01",
             spread(cost, 3),
             near(cost, 0.01, ACCURACY),
+            "Too few women are left to train on for a class of their own, so nothing is reweighed. "
+            f"{ITS_WAY}: {spread(checked['German cost'], 3)}.",
         ),
         finding(
             f"{MEPS_21}: the gain in disparate impact is the same at every k",
