@@ -37,7 +37,7 @@ def fitted(split, method, rungs, **options):
         return split.logistic(reweigh=method == REWEIGHING)
     search = Mitiband(
         split.plan.protected,
-        accuracy="balanced_accuracy",
+        utility_metric="balanced_accuracy",
         alpha=0.5,
         threshold="reweighed",
         rungs=rungs,
