@@ -270,3 +270,12 @@ def test_a_recipient_reads_every_row_even_if_the_last_look_like_notes(tmp_path):
     keys = {"columns": {"keep": ["diagnosis", "visits"]}, "attacks": {"run": []}}
     fairveil.release(table, keys, seed=0).write(tmp_path / "out")
     assert len(fairveil.read_table(tmp_path / "out/public/data.csv")) == 30
+
+
+def test_people_whose_group_is_missing_draw_a_caution_when_they_fare_otherwise():
+    table = people(3000).assign(visits=0)
+    unknown = table.index < 600
+    table.loc[unknown, ["sex", "hired"]] = None, "no"
+    table.loc[unknown, "visits"] = 9
+    said = repr(fairveil.release(table, plan(), seed=0).report)
+    assert "People whose sex is unknown" in " ".join(said.split())

@@ -342,3 +342,20 @@ def test_a_mitiband_release_draws_its_search_and_states_its_threshold(tmp_path, 
     assert "predict_proba(features)[:, 1] >= 0.4" in card
     assert "Kamiran" not in card
     assert '"weights"' not in (tmp_path / "out/public/datapackage.json").read_text()
+
+
+def test_a_tuned_release_is_compared_with_a_model_that_has_the_same_aim():
+    rare = TABLE.assign(hired=TABLE.hired * (TABLE.score > 1))
+    asked = plan(fairness={"method": "mitiband", "rungs": 2}, attacks={"run": []}, limits={})
+    asked = asked.changed(model={"threshold": "balanced"})
+    mitigated = fairveil.release(rare, asked, seed=1).report
+    plain = fairveil.release(rare, asked.changed(fairness=None), seed=1).report
+    assert mitigated["trial"]["stages"][0] == plain["trial"]["stages"][0]
+    assert mitigated["trial"]["stages"][-1]["threshold"] == 0.5
+
+
+def test_a_miss_names_the_column_and_the_room_that_the_margin_leaves():
+    groups = PLAN["protected"] | {"ward": {}}
+    asked = plan(protected=groups, limits={"disparate_impact": [0.9, 1.1]})
+    with pytest.raises(GuaranteeError, match=r"for sex.* the margin leaves 0\.9\d to 1\.0\d"):
+        fairveil.tune(TABLE, asked, seed=1, budget=1)

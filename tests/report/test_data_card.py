@@ -160,3 +160,19 @@ def test_the_card_promises_only_what_was_asked():
     assert re.findall(r"\*\*(\w) = ", readme(strict)) == ["k", "l", "c", "t"]
     assert "No privacy method was applied" in readme(replace(public, privacy={}))
     assert "pip install" not in readme(public)
+
+
+def test_the_sample_finds_a_rare_outcome_and_warns_of_other_spellings(tmp_path, monkeypatch):
+    random = np.random.default_rng(0)
+    score = random.normal(size=3000).round(1)
+    ill = random.random(3000) < 1 / (1 + np.exp(3 - score))
+    table = pd.DataFrame({"score": score, "ward": random.choice(["a", "b"], 3000), "ill": ill})
+    plan = {
+        "columns": {"keep": ["score", "ward"]},
+        "target": {"column": "ill", "favorable": [True]},
+        "attacks": {"run": []},
+    }
+    _, names = run_sample(fairveil.release(table, plan).write(tmp_path) / "public", monkeypatch)
+    assert names["predictions"][names["favorable"]].mean() > 0.55
+    with pytest.warns(UserWarning, match=r"'ward' holds a value .* in 3,000 of 3,000 rows"):
+        names["model"].predict(table.assign(ward="Ward A"))

@@ -9,6 +9,7 @@ import tomli_w
 
 from fairveil.privacy.roles.identifier_kinds import CLAUSES, DATES, OLD_AGES
 from fairveil.privacy.roles.records import ColumnGuess, Role
+from fairveil.table.cells import WEIGHT
 
 K = 10
 
@@ -120,8 +121,8 @@ def _treatable(column: ColumnGuess) -> bool:
 
 def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
     outcomes = [c for c in columns if c.role not in ("identifier", "quasi") and not c.protected]
-    # An outcome tends to have two values and to come last.
-    target = max(reversed(outcomes), key=lambda c: c.distinct == 2, default=None)
+    # An outcome tends to have two or three values, and to come last.
+    target = max(reversed(outcomes), key=lambda c: c.distinct in (2, 3), default=None)
     groups = [c for c in columns if c.protected and c.role != "withhold"]
     group = min(groups, key=lambda c: c.distinct, default=None)
     many = group and group.type == "number" and group.distinct > 2
@@ -133,10 +134,13 @@ def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
         '# favorable = ["VALUE"]  # or: at_least = 10. The value that earns a loan, a job or care',
         "#",
         "# [protected]",
-        f"# {_quoted(group.name if group else 'GROUP')} = {{ {rule} }}",
+        f"# {_quoted(group.name if group else 'GROUP')} = {{ {rule} }}"
+        "  # against all others; {} compares each group",
         "#",
         "# [fairness]",
-        '# method = "reweigh"',
+        '# method = "resample"  # reweigh needs the name weight for its weights'
+        if any(c.name.casefold() == WEIGHT and c.role in _LISTS for c in columns)
+        else '# method = "reweigh"',
         "#",
         "# [limits]",
         "# disparate_impact = [0.8, 1.25]",

@@ -240,8 +240,9 @@ def _beyond_k(record: ReleaseRecord, found: Verification) -> Iterator[str]:
     leaks = {one.name for one in attack_findings.findings(record.attacks) if one.state == "leak"}
     if kept and leaks & {"singling_out", "inference", "membership"}:
         yield (
-            f"That does not hold against someone who also knows the kept {listed(kept, _MOST_NAMES)}, "
-            "as some attacks below do. If that is plausible, generalize or withhold those too."
+            "That does not hold against someone who also knows the kept "
+            f"{listed(kept, _MOST_NAMES)}, as some of the attacks do. If that is plausible, "
+            "generalize or withhold those too."
         )
 
 
