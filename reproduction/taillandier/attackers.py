@@ -60,7 +60,7 @@ def findings(journal):
         "repair leaks more than ours: 0.80, and 0.90 to the best of the five.",
     )
     yield figure(
-        "A balanced logistic regression misses that leak (5.5)",
+        "Accuracy on sex of a balanced logistic regression, on the same rows (5.5)",
         0.535,
         repaired.logistic_accuracy,
         "The repairs differ: on AIF360's it has 0.52.",
@@ -70,7 +70,7 @@ def findings(journal):
         "Accuracy on sex after LAFTR, median over γ (Figure 5.6)",
         0.85,
         laftr.groupby("seed").accuracy.median(),
-        "The cause is not known. The thesis's figure is that of untouched rows. Adding LAFTR's "
+        "The cause is not known. The thesis's figure is near its untouched one. Adding LAFTR's "
         "decoder, tried once, gave 0.66.",
     )
     gansan = plain("Adult", GANSAN)

@@ -22,7 +22,7 @@ Each sanitizer is fitted on 70% of the rows and applied to the rest, for {SEEDS}
 the eleven columns of Table 4.2, with sex protected; COMPAS has seven, with race protected.
 "Numbers" are the five columns that the thesis's repair, AIF360's, could take. "Repair" has
 deterministic ties and "LAFTR" adds no noise, as published; fairveil's defaults are randomized
-repair and noisy LAFTR. Figures for AIF360 0.6.1 were measured separately, once, in the same way.
+repair and noisy LAFTR. Figures for AIF360 0.6.1 were measured separately, once, on all rows.
 
 Here and below, a figure is reproduced if our mean is within {NEAR} of it, or {NEAR_RATIO} for
 disparate impact. That is of a class-balanced logistic regression, as in section 5.5; the parity gap
@@ -93,10 +93,13 @@ def gansan(journal):
         yield figure(text, published, runs(journal, plain_attackers, "Adult", method).error)
     error = runs(journal, attackers, "Adult", GANSAN).best
     fidelity = 1 - runs(journal, changes, "Adult", GANSAN).groupby("seed").distance.mean()
+    at_chance = abs(error.mean() - 0.5) <= NEAR
     yield claim(
         "GANSan's best attacker is at chance, at high fidelity (2.2.5, after its authors)",
         "error 0.5, fidelity 0.93",
         f"{spread(error, 3)}, {spread(fidelity, 3)}",
-        abs(error.mean() - 0.5) <= NEAR and abs(fidelity.mean() - 0.93) <= NEAR,
-        "A guess: our attackers are class-balanced, and our distance is not the authors' L2.",
+        at_chance and abs(fidelity.mean() - 0.93) <= NEAR,
+        "A guess: their fidelity rests on L2 distance, and ours counts a changed category in full."
+        if at_chance
+        else "",
     )

@@ -64,7 +64,7 @@ def adult(journal):
         "no trend",
         signed(rho),
         abs(rho) < STEADY,
-        "A guess: the thesis's training was unstable, as it remarks itself.",
+        "A guess: the thesis's LAFTR trained badly. It calls the results unstable.",
     )
     rho = trend(sweep(journal, plain_attackers, "Adult", GANSAN), "error")
     yield claim(
