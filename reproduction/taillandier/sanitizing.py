@@ -55,14 +55,16 @@ class Run:
         plan = PLAN | {"columns": {"keep": list(self.after)}, "attacks": {"run": [name]}}
         del plan["target"]
         original = self.after.join(self.group)
-        report = fairveil.attack(self.after, original, plan, seed=self.seed, jobs=1)
+        report = fairveil.attack(self.after, plan=plan, original=original, seed=self.seed, jobs=1)
         return report[name]["by_protected"][GROUP]
 
     def rebuild(self, **options):
         attacks = {"run": ["reconstruction"], **options}
         plan = PLAN | {"columns": {"keep": list(self.before)}, "attacks": attacks}
         file, original = self.after.join(self.target), self.before.join([self.group, self.target])
-        return fairveil.attack(file, original, plan, seed=self.seed, jobs=1)["reconstruction"]
+        return fairveil.attack(file, plan=plan, original=original, seed=self.seed, jobs=1)[
+            "reconstruction"
+        ]
 
 
 @cache
