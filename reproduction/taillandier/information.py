@@ -1,10 +1,10 @@
-"""What each column tells of sex (Section 5.4)."""
+"""What each column tells of the group (Section 5.4)."""
 
 from functools import partial
 
 from reproduction.findings import Section, spread
 from reproduction.taillandier.measures import attackers, information
-from reproduction.taillandier.runs import NEAR, claim, figure, runs
+from reproduction.taillandier.runs import NEAR, claim, figure, runs, tables
 from reproduction.taillandier.sanitizing import (
     ADULT_CATEGORIES,
     GANSAN,
@@ -45,15 +45,21 @@ REPAIRED = {
 }
 GANSAN_NUMBERS = {"age": 0.107, "education-num": 0.111, "hours-per-week": 0.110}
 GANSAN_CATEGORIES = dict(zip(ADULT_CATEGORIES, (0.002, 0.002, 0.001, 0.002, 0.001), strict=True))
-SHOWN = ("age", "fnlwgt", "hours-per-week", "relationship")
+SHOWN = {
+    "Adult": ("age", "fnlwgt", "hours-per-week", "relationship"),
+    "COMPAS": ("age", "priors_count"),
+}
 
 
 def sections(journal):
-    adult = partial(runs, journal, information, "Adult")
-    figures = [["Thesis's / `attack`'s", *SHOWN]]
-    for method in (NONE, REPAIR, RANDOM_REPAIR, GANSAN, TRANSPORT):
-        mean = adult(method).groupby("column")[["raw", "binned"]].mean()
-        figures.append([method, *(f"{mean.raw[c]:.3f} / {mean.binned[c]:.3f}" for c in SHOWN)])
+    methods = (NONE, REPAIR, RANDOM_REPAIR, GANSAN, TRANSPORT)
+    figures = [["Thesis's / `attack`'s", *methods]]
+    for table in tables(journal):
+        found = (runs(journal, information, table, method) for method in methods)
+        means = [each.groupby("column")[["raw", "binned"]].mean() for each in found]
+        for name in SHOWN[table]:
+            cells = (f"{mean.raw[name]:.3f} / {mean.binned[name]:.3f}" for mean in means)
+            figures.append([f"{table}: {name}", *cells])
     return [Section("Mutual information", METHOD, list(findings(journal)), figures)]
 
 

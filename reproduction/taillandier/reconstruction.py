@@ -14,10 +14,11 @@ from reproduction.taillandier.sanitizing import (
 
 CLOSER = 0.1
 METHOD = f"""\
-`attack` learns from half of Adult's people, known before and after, and rebuilds the other half.
+`attack` learns from half of the people, known before and after, and rebuilds the other half.
 Distance is the mean over cells, as in fidelity; repair has the numbers. Rows are closer if it falls
 by {CLOSER:.0%} or more, and reversed if it halves. A guess at sex gains nothing if its balanced
-error falls by at most {NEAR}. The thesis could not match LAFTR's rows to people; we can."""
+error falls by at most {NEAR}. The thesis could not match LAFTR's rows to people; we can.
+The verdicts are of Adult, as its claims are."""
 
 ATTEMPTS = {
     "thesis": ("Adult", GANSAN, "autoencoder", "l1"),
@@ -28,13 +29,17 @@ ATTEMPTS = {
     "laftr": ("Adult", LAFTR, "trees", "l1"),
     "noisy": ("Adult", NOISY_LAFTR, "trees", "l1"),
     "transport": ("Adult", TRANSPORT, "trees", "l1"),
+    "compas gansan": ("COMPAS", GANSAN, "autoencoder", "l1"),
+    "compas repair": ("COMPAS numbers", REPAIR, "trees", "l1"),
+    "compas laftr": ("COMPAS", LAFTR, "trees", "l1"),
+    "compas transport": ("COMPAS", TRANSPORT, "trees", "l1"),
 }
 DISTANCES = ["released", "most_common", "reconstructed"]
 
 
 def sections(journal):
-    header = ["Released", "Commonest value", "Rebuilt", "Error on sex: released → rebuilt"]
-    figures, columns, means = [["Method", "Reconstructor", *header]], {}, {}
+    header = ["Released", "Commonest value", "Rebuilt", "Error on the group: released → rebuilt"]
+    figures, columns, means = [["Table", "Method", "Reconstructor", *header]], {}, {}
     for name in journal.size(ATTEMPTS, ["thesis", "variational", "repair", "laftr"]):
         table, method, model, loss = ATTEMPTS[name]
         found = runs(journal, reconstruction, table, method, reconstructor=model, loss=loss)
@@ -43,7 +48,7 @@ def sections(journal):
         mean["direct"] = runs(journal, attackers, table, method).set_index("seed").best
         distances = [spread(mean[d], 3) if mean[d].notna().any() else "latent" for d in DISTANCES]
         guesses = change(mean.direct, mean.error)
-        figures.append([method, f"{model}, {loss.upper()}", *distances, guesses])
+        figures.append([table.split()[0], method, f"{model}, {loss.upper()}", *distances, guesses])
     findings = [*gansan(means, columns["thesis"]), *others(means)]
     return [Section("Reconstruction", METHOD, findings, figures)]
 

@@ -21,6 +21,10 @@ def runs(journal, work, table, method, strength=1.0, **options):
     return pd.concat(measured, ignore_index=True)
 
 
+def tables(journal):
+    return journal.size(("Adult", "COMPAS"), ("Adult",))
+
+
 def strengths(journal, method):
     """A quick run sweeps repair alone, since the others take seconds on however few rows."""
     return journal.size(STRENGTHS, STRENGTHS[-2:] if method == REPAIR else STRENGTHS[-1:])

@@ -1,5 +1,7 @@
 """Does strength steer fairness and accuracy? (Section 5.1)"""
 
+from itertools import product
+
 from reproduction.findings import Section, spread
 from reproduction.taillandier.measures import attackers, decisions, plain_attackers
 from reproduction.taillandier.runs import (
@@ -12,12 +14,13 @@ from reproduction.taillandier.runs import (
     figure,
     runs,
     sweep,
+    tables,
     trend,
 )
 from reproduction.taillandier.sanitizing import GANSAN, LAFTR, NONE, REPAIR, TRANSPORT
 
 METHOD = f"""\
-On Adult; repair has the numbers. For repair, strength is the thesis's α; for LAFTR these strengths
+Repair has the numbers. For repair, strength is the thesis's α; for LAFTR these strengths
 are γ = 0.1, 1 and 4; for GANSan the scales differ. A measure follows strength if Spearman's ρ over
 all runs is at least {STEADY} in the claimed direction. It hardly changes if its mean moves by at
 most {NEAR}."""
@@ -35,15 +38,17 @@ CURVES = (
 
 
 def sections(journal):
-    figures = [["Method", "Measure", "Untouched", *(f"Strength {each:g}" for each in STRENGTHS)]]
-    for method, name, work, measure in CURVES:
-        table = "Adult numbers" if method == REPAIR else "Adult"
+    figures = [
+        ["Table", "Method", "Measure", "Untouched", *(f"Strength {each:g}" for each in STRENGTHS)]
+    ]
+    for whole, (method, name, work, measure) in product(tables(journal), CURVES):
+        table = f"{whole} numbers" if method == REPAIR else whole
         swept = sweep(journal, work, table, method)
         points = [
             runs(journal, work, table, NONE),
             *(swept[swept.strength == s] for s in STRENGTHS),
         ]
-        figures.append([method, name, *(spread(point[measure], 3) for point in points)])
+        figures.append([whole, method, name, *(spread(point[measure], 3) for point in points)])
     return [Section("Strength", METHOD, [*adult(journal), *compas(journal)], figures)]
 
 
