@@ -339,7 +339,7 @@ def test_a_mitiband_release_draws_its_search_and_states_its_threshold(tmp_path, 
         assert section.count(f">{words}</text>") == 3
     card = (tmp_path / "out/public/README.md").read_text(encoding="utf-8")
     assert "Decide at the threshold 0.4" in card
-    assert "predict_proba(features)[:, 1] >= 0.4" in card
+    assert "threshold = 0.4\npredictions = model.predict_proba(features)[:, 1] >= thr" in card
     assert "Kamiran" not in card
     assert '"weights"' not in (tmp_path / "out/public/datapackage.json").read_text()
 

@@ -143,3 +143,10 @@ def test_the_report_is_written_and_never_into_the_folder_to_share(tmp_path):
     assert report["sha256"] in (desk.folder / "checked/report.html").read_text("utf-8")
     with pytest.raises(fairveil.InputError, match="folder to share"):
         fairveil.verify(desk.file, desk.plan, out=desk.public / "checked")
+
+
+@pytest.mark.parametrize(("threshold", "share"), [(0.09, 10 / 21), (0.0905, 1), (0.1, 0)])
+def test_a_class_of_eleven_meets_the_regulators_threshold(threshold, share):
+    table = pd.DataFrame({"town": ["a"] * 10 + ["b"] * 11})
+    keys = {"columns": {"quasi": ["town"]}, "risk": {"threshold": threshold}}
+    assert fairveil.verify(table, keys)["risk"]["share_above_threshold"] == share

@@ -203,7 +203,7 @@ def attacks(column="sex", groups=("Northern", "Southern"), error=0.49, shown=Fal
     rebuilt = [attack.ColumnReconstruction(column, 0.311, None, 0.322, about(0.011))]
     success = attack.Success(about(risk), about(0.37), about(0.36), about(0.09), 500)
     controlled = attack.ControlledAttack(
-        about(risk), about(0.9), column, {column: success}, by_group
+        about(risk), about(0.9), column, [column], {column: success}, by_group
     )
     return attack.Attacks(
         True,

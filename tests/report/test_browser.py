@@ -123,7 +123,10 @@ def test_a_link_in_a_notebook_leads_to_its_section(show):
 
 def test_folds_are_open_on_paper(show):
     page = show(Report(records.swept()).to_html(), 800)
-    fold = page.locator("#mondrian details").first
-    closed = fold.bounding_box()["height"]
+    chart = page.locator("#mondrian details svg").first
+    assert not chart.is_visible()
     page.emulate_media(media="print")
-    assert fold.bounding_box()["height"] > 5 * closed
+    try:
+        page.wait_for_function("svg => svg.checkVisibility()", arg=chart.element_handle())
+    finally:
+        page.emulate_media(media="screen")

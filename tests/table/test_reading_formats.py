@@ -132,7 +132,7 @@ class TestLayout:
 def test_which_sheet(tmp_path):
     path = xlsx(tmp_path, [HEADER, *PEOPLE], Codes=[["a"], [1]])
     for settings in ({}, {"sheet": "absent"}):
-        with pytest.raises(InputError, match=r"set sheet to one of: 'People', 'Codes'\."):
+        with pytest.raises(InputError, match=r"--sheet.* name one of: 'People', 'Codes'\."):
             read_table(path, **settings)
     assert_frame_equal(read_table(path, sheet=" people"), EXPECTED)
 

@@ -28,6 +28,11 @@ class Audience:
     labels: Mapping[str, Labels] = field(default_factory=dict)
     threshold: float = 0.09
 
+    @property
+    def highest_risk(self) -> float:
+        """The regulators' 0.09 is 1/11 rounded, so a class of 11 is not above it."""
+        return 1 / 11 if self.threshold == 0.09 else self.threshold
+
 
 def classes_of(table: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
     """Number the rows so that equal numbers mean equal cells. Missing equals missing."""
@@ -73,13 +78,13 @@ def table_risk(
         marketer=float((rows / outside).sum() / len(classes)),
         population=outside is not sizes,
         threshold=audience.threshold,
-        share_above_threshold=float(rows[1 / sizes > audience.threshold].sum() / len(classes)),
+        share_above_threshold=float(rows[1 / sizes > audience.highest_risk].sum() / len(classes)),
         by_group=list(_by_group((1 / sizes)[classes], audience)),
     )
 
 
 def _by_group(risks: NDArray[np.float64], audience: Audience) -> Iterator[GroupRisk]:
-    frame = pd.DataFrame({"risk": risks, "above": risks > audience.threshold})
+    frame = pd.DataFrame({"risk": risks, "above": risks > audience.highest_risk})
     for groups in audience.groups:
         found = frame.groupby(groups.codes).agg({"risk": ["max", "mean"], "above": "mean"})
         for code, *figures in found.itertuples():

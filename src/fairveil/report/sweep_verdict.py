@@ -20,15 +20,16 @@ _MOST_NAMES, _ENOUGH_SEEDS = 4, 5
 def of_sweep(record: AssessRecord) -> Verdict:
     """It names no group, so that a terminal may show it."""
     settings = sweep.leading(record)
-    findings = list(strength.steering(record))
+    findings = []
     for setting in settings:
         if setting.privacy == "none":
             findings += _without_privacy(record, setting)
+    findings += strength.steering(record)
     private = [setting for setting in settings if sweep.is_private(setting)]
     for privacy in list(dict.fromkeys(s.privacy for s in private))[:_MOST_NAMES]:
         family = [setting for setting in private if setting.privacy == privacy]
         findings.append(_with_privacy(family))
-    cautions = list(record.skipped)
+    cautions = [f"Skipped {reason}." for reason in record.skipped]
     if len(record.seeds) < 2:
         cautions.append(
             "With one seed there is no test, and any difference may be chance. Use 10 repeats."
