@@ -121,7 +121,7 @@ def test_the_table_names_the_worst_variant(name, told, undrawn):
 
 def test_a_caution_says_what_the_outsider_is_taken_to_know():
     def said(attack, **fields):
-        found = changed(attack, risk=about(0.9), **fields)
+        found = changed(attack, risk=about(0.9), not_run=None, **fields)
         return " ".join(verdict.of_release(release_with(found)).cautions)
 
     success = attacks().linkage.variants["sex"]

@@ -19,6 +19,7 @@ from fairveil.report import (
     sweep,
     sweep_verdict,
     terms,
+    topics,
     verdict,
 )
 
@@ -38,6 +39,7 @@ def _environment() -> Environment:
         finalize=_shown,
     )
     environment.globals.update(charts=charts, formats=formats, terms=terms, verdict=verdict)
+    environment.globals.update(topics=topics)
     environment.globals.update(
         metrics_verdict=metrics_verdict, sweep=sweep, sweep_verdict=sweep_verdict
     )

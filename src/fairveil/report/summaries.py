@@ -20,6 +20,7 @@ from fairveil.report.formats import count, counted, interval, listed, percent, p
 from fairveil.report.methods import harbor_clauses, method_of
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import METRICS, SWEPT
+from fairveil.report.topics import Topic, is_synthetic, topics
 from fairveil.results import AssessRecord, AttackRecord, MetricsRecord, ReleaseRecord, TuneRecord
 
 _TONES = {"passed": "bold green", "caution": "bold yellow", "failed": "bold red"}
@@ -30,7 +31,7 @@ def release(record: ReleaseRecord) -> Summary:
     rows = record.rows
     fates = [("suppressed", rows.suppressed), ("dropped", rows.dropped)]
     tally = [f"{count(rows.read)} read", *(f"{count(n)} {fate}" for fate, n in fates if n)]
-    made = " synthetic" * verdict.is_synthetic(record)
+    made = " synthetic" * is_synthetic(record)
     tally.append(f"{count(rows.released)}{made} released" if record.passed else "none released")
     withheld = [column for column in record.columns if column.treatment == "withheld"]
     named = [column.name for column in withheld if column.role != "unlisted"]
@@ -44,7 +45,7 @@ def release(record: ReleaseRecord) -> Summary:
         *_verdict(verdict.of_release(record), record.checks),
         *entry("Rows", [", ".join(tally)]),
         *entry("Privacy", _privacy_in_brief(record)),
-        *_changes(verdict.topics(record)),
+        *_changes(topics(record)),
         *entry("Attacks", _attacks_in_brief(record.attacks) if record.attacks else []),
         *entry("Withheld", held),
         *entry("Harbor", [f"{effect}: {listed(names)}" for effect, names in clauses.items()]),
@@ -205,9 +206,9 @@ def _verdict(said: verdict.Verdict, checks: Sequence[Check]) -> Iterator[Line]:
     yield from entry("Caution", said.cautions, _TONES["caution"])
 
 
-def _changes(topics: Sequence[verdict.Topic]) -> Iterator[Line]:
-    width = max((len(change.label) for topic in topics for change in topic.changes), default=0)
-    for topic in topics:
+def _changes(shown: Sequence[Topic]) -> Iterator[Line]:
+    width = max((len(change.label) for topic in shown for change in topic.changes), default=0)
+    for topic in shown:
         lines = [
             f"{c.label:{width}}  {point(c.before, c.style):>6} → {point(c.after, c.style)}"
             for c in topic.changes

@@ -6,13 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from fairveil.estimates import Estimate
 from fairveil.fairness.records import GroupMetrics
-from fairveil.privacy.records import Risk, Verification
+from fairveil.privacy.records import Verification
 from fairveil.privacy.roles.records import Inspection
 from fairveil.report import attack_findings
 from fairveil.report.formats import (
-    Style,
     count,
     counted,
     is_even,
@@ -21,7 +19,7 @@ from fairveil.report.formats import (
     ratio,
 )
 from fairveil.report.methods import ANATOMY_ENDS, LINKED_ENDS, method_of, synthetic_promise
-from fairveil.report.terms import METRICS
+from fairveil.report.topics import ends, is_synthetic, metric_of
 from fairveil.results import AttackRecord, ReleaseRecord
 
 # The metrics whose limit would hold a gap between groups in check.
@@ -37,24 +35,6 @@ class Verdict:
     title: str
     findings: list[str]
     cautions: list[str]
-
-
-@dataclass(frozen=True)
-class Change:
-    label: str
-    before: Estimate | None
-    after: Estimate | None
-    style: Style
-
-
-@dataclass(frozen=True)
-class Topic:
-    """Before and after for risk, fairness or utility. With no changes, `absent` says why."""
-
-    name: str
-    question: str
-    changes: list[Change]
-    absent: str
 
 
 def of_release(record: ReleaseRecord) -> Verdict:
@@ -117,75 +97,10 @@ def of_inspection(record: Inspection) -> Verdict:
     return Verdict("caution", f"{percent(record.unique_share)} of rows are unique", findings, [])
 
 
-def is_synthetic(record: ReleaseRecord) -> bool:
-    return method_of(record.plan.get("privacy")) == "synthetic"
-
-
 def synthetic_findings(record: ReleaseRecord) -> Iterator[str]:
     by_person = bool(record.plan["columns"].get("person"))
     yield f"No row is a person. {synthetic_promise(record.plan['privacy'], by_person)}"
     yield "This report is measured on the real rows, and is outside ε: keep it private."
-
-
-def topics(record: ReleaseRecord) -> list[Topic]:
-    before, after = record.risk_before, record.verification.risk if record.verification else None
-    risk = [
-        Change(label, _figure(before, name), _figure(after, name), percent)
-        for name, label in [
-            ("prosecutor_max", "Highest chance of being picked out"),
-            ("unique_share", "Rows that are unique"),
-        ]
-    ]
-    first, last = _ends(record)
-    no_risk = "the plan names no quasi-identifier"
-    if is_synthetic(record):
-        risk, no_risk = [], "no row is a person, so ε bounds the risk instead"
-
-    def change(name: str, label: str, old: GroupMetrics | None, new: GroupMetrics | None) -> Change:
-        return Change(label, _metric(old, name), _metric(new, name), METRICS[name].style)
-
-    labels = record.labels_before, record.labels_after
-    fairness = [
-        change("disparate_impact", "Disparate impact of predictions", first, last),
-        change("disparate_impact", "Disparate impact of labels", *labels),
-    ]
-    utility = [
-        change("accuracy", "Accuracy of predictions", first, last),
-        change("balanced_accuracy", "Balanced accuracy", first, last),
-    ]
-    if record.sanitizing and record.sanitizing.cells_changed is not None:
-        changed = Estimate(record.sanitizing.cells_changed)
-        utility.append(Change("Cells changed", Estimate(0.0), changed, percent))
-    # What anatomy loses is the tie between its tables, which NCP does not see.
-    if record.information_loss and method_of(record.plan.get("privacy")) != "anatomy":
-        lost = Estimate(record.information_loss.ncp)
-        utility.append(Change("Detail lost", Estimate(0.0), lost, percent))
-
-    stopped = "the run stopped first" if not record.passed else "no model was trained"
-    no_target = "" if record.plan.get("target") else "the plan names no target"
-    no_groups = "" if record.plan.get("protected") else "the plan names no protected column"
-    return [
-        Topic(name, question, [c for c in changes if c.before or c.after], f"Not measured: {why}.")
-        for name, question, changes, why in [
-            ("Risk", "Can a person be found?", risk, no_risk),
-            ("Fairness", "Are groups treated alike?", fairness, no_target or no_groups or stopped),
-            ("Utility", "Is it still useful?", utility, no_target or stopped),
-        ]
-    ]
-
-
-def _figure(risk: Risk | None, name: str) -> Estimate | None:
-    return Estimate(getattr(risk, name)) if risk else None
-
-
-def _metric(measured: GroupMetrics | None, name: str) -> Estimate | None:
-    return measured.metrics.get(name) if measured else None
-
-
-def _ends(record: ReleaseRecord) -> tuple[GroupMetrics | None, GroupMetrics | None]:
-    """The model's figures on the original table and on the one released."""
-    stages = record.trial.stages if record.trial else []
-    return (stages[0].measured, stages[-1].measured) if stages else (None, None)
 
 
 def _crowd(found: Verification) -> Iterator[str]:
@@ -222,7 +137,7 @@ def _findings(record: ReleaseRecord) -> Iterator[str]:
     if record.verification:
         yield from _crowd(record.verification)
         yield from _beyond_k(record, record.verification)
-    impact = _metric(_ends(record)[1], "disparate_impact")
+    impact = metric_of(ends(record)[1], "disparate_impact")
     if impact and impact.value is not None and is_even(impact.value):
         sure = all(end is None or is_even(end) for end in (impact.low, impact.high))
         yield (
@@ -317,12 +232,12 @@ def _fairness_cautions(record: ReleaseRecord) -> Iterator[str]:
     # A synthetic plan can have no limits.
     if not is_synthetic(record) and not any(name.endswith(_BETWEEN_GROUPS) for name in limits):
         yield "No limit was set on fairness, so no gap between groups could stop the release."
-    if last := _ends(record)[1]:
+    if last := ends(record)[1]:
         yield from _uncompared(last, record.plan["protected"])
-    impact, subject = _metric(_ends(record)[1], "disparate_impact"), "a model’s predictions"
+    impact, subject = metric_of(ends(record)[1], "disparate_impact"), "a model’s predictions"
     if impact is None:
         yield "No model was trained, so the effect on a recipient’s predictions is unknown."
-        impact, subject = _metric(record.labels_after, "disparate_impact"), "the labels"
+        impact, subject = metric_of(record.labels_after, "disparate_impact"), "the labels"
     if impact is None:
         return
     if impact.value is None:
