@@ -172,3 +172,20 @@ def test_verify_sees_a_column_that_the_package_lacks(stored, tmp_path):
         pd.read_parquet(part).assign(name="someone").to_parquet(part)
     report = fairveil.verify(data, changed(columns={"identifiers": ["name"]}), scheduler="here")
     assert [one["name"] for one in report["checks"] if not one["passed"]] == ["withheld columns"]
+
+
+def test_gathered_rows_keep_their_values_whatever_each_file_holds(tmp_path):
+    """Each file's categories fit one byte, and all of them together do not."""
+    big = 2**60 + 1
+    numbers = [pd.array([big] * 100, dtype=kind) for kind in ("int64", "int64", "Int64")]
+    numbers[2][0] = pd.NA
+    frames = [
+        pd.DataFrame({"code": pd.Categorical([f"{at}-{n}" for n in range(100)]), "number": number})
+        for at, number in enumerate(numbers)
+    ]
+    files = [tmp_path / f"{at}.arrow" for at in range(3)]
+    for frame, file in zip(frames, files, strict=True):
+        pieces.scatter(frame, np.zeros(100, dtype=int), 1, file)
+    found = pieces.gather(files, [0])
+    assert found["code"].tolist() == [code for frame in frames for code in frame["code"]]
+    assert found["number"].dropna().tolist() == [big] * 299

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -139,12 +140,19 @@ def scatter(frame: pd.DataFrame, places: NDArray[np.integer], count: int, path: 
 
 
 def gather(files: Sequence[Path], places: Sequence[int]) -> pd.DataFrame:
-    frames = []
+    batches = []
     for path in files:
         with pa.OSFile(str(path)) as handle:
             file = pa.ipc.open_file(handle)
-            frames += [file.get_batch(place).to_pandas(use_threads=False) for place in places]
-    return joined(frames)
+            batches += [file.get_batch(place) for place in places]
+    # Every task reads every file, so a frame for each would cost the square of the table's size.
+    runs = (pa.Table.from_batches(alike) for _, alike in groupby(batches, _types))
+    return joined([run.to_pandas(use_threads=False) for run in runs])
+
+
+def _types(batch: pa.RecordBatch) -> tuple[pa.Schema, list[str]]:
+    """pandas' types too: Arrow's do not say whether whole numbers may be missing."""
+    return batch.schema, [one["numpy_type"] for one in batch.schema.pandas_metadata["columns"]]
 
 
 def joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
