@@ -4,6 +4,7 @@ Run: python benchmarks/scale.py SCRATCH release|shapes|cluster [--rows N ...]
 
 The table is 13 columns of Adult (Becker and Kohavi, UCI Machine Learning Repository, CC BY 4.0),
 resampled, with jitter on its numbers. Each size is written once to SCRATCH, as Parquet files.
+Past ten million rows nearly every row has ten twins, so raise --k to have any loss to compare.
 
 release  `release` and `write` on one machine, with reading, attacks and report, without imports.
 shapes   warm Mondrian on wide, many-valued, tied and sorted tables, against a base case.
@@ -66,8 +67,8 @@ def generate(folder, rows):
     return {}
 
 
-def release(folder, **options):
-    plan = fairveil.dataset("adult").plan
+def release(folder, k, **options):
+    plan = fairveil.dataset("adult").plan.changed(privacy={"k": k})
     with tempfile.TemporaryDirectory(dir=folder.parent) as place:
         out, start = Path(place) / "release", time.perf_counter()
         table = folder if options else pd.read_parquet(folder)
@@ -107,7 +108,7 @@ def mondrian(folder, shape):
     return {"seconds": time.perf_counter() - start, "detail": f"{table.shape[1]} columns"}
 
 
-def on_cluster(folder, memory_limit, kill_after):
+def on_cluster(folder, k, memory_limit, kill_after):
     from dask.utils import parse_bytes
     from distributed import Client, LocalCluster
 
@@ -133,7 +134,7 @@ def on_cluster(folder, memory_limit, kill_after):
         if kill_after is not None:
             timer.start()
         try:
-            result = release(folder, scheduler=client)
+            result = release(folder, k, scheduler=client)
         finally:
             timer.cancel()
         workers = max(client.run(peak_megabytes).values())
@@ -160,6 +161,7 @@ def main():
     parser.add_argument("scratch", type=Path)
     parser.add_argument("case", choices=SIZES)
     parser.add_argument("--rows", nargs="+", type=int)
+    parser.add_argument("--k", type=int, default=10, help="of release and cluster")
     parser.add_argument("--memory-limit", default="900MB", help="of each worker")
     parser.add_argument("--kill-after", type=float, metavar="SECONDS")
     asked = parser.parse_args()
@@ -175,15 +177,15 @@ def main():
         if not folder.exists():
             apart(generate, folder, rows)
         if asked.case == "release":
-            run("release", release)
+            run("release", release, asked.k)
         elif asked.case == "shapes":
             for shape in SHAPES:
                 run(f"Mondrian, {shape}", mondrian, shape)
         else:
             kill_after = asked.kill_after
             if kill_after is None:
-                kill_after = run("cluster", on_cluster, asked.memory_limit, None) / 2
-            run("cluster", on_cluster, asked.memory_limit, kill_after)
+                kill_after = run("cluster", on_cluster, asked.k, asked.memory_limit, None) / 2
+            run("cluster", on_cluster, asked.k, asked.memory_limit, kill_after)
 
 
 if __name__ == "__main__":
