@@ -14,7 +14,7 @@ from fairveil.fairness.formulas import CONTRASTS
 from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
 from fairveil.jobs.inputs.arguments import as_list
-from fairveil.jobs.inputs.decisions import read_decisions
+from fairveil.jobs.inputs.decisions import read_decisions, read_named
 from fairveil.jobs.inputs.released_file import package_of
 from fairveil.jobs.provenance import choose_seed, now
 from fairveil.jobs.writing.output import PathLike, claim
@@ -78,13 +78,8 @@ def metrics(
     if favorable := as_list(favorable):
         if prediction is None or threshold is not None:
             raise InputError("--favorable goes with --prediction, and without --threshold.")
-        rule = Plan.from_dict(
-            {"columns": {}, "target": {"column": prediction, "favorable": favorable}}
-        )
-        said = with_table_values(rule, table).target
-        assert said
-        decisions = outcomes(table[prediction], said)
-        notes = [f"In {prediction!r}, the values named by --favorable count as favorable."]
+        decisions, how = read_named(table[prediction], favorable)
+        notes = [how]
     elif prediction is None or prediction == target.column:
         if threshold is not None:
             raise InputError("--threshold needs a column of scores. Name it with --prediction.")

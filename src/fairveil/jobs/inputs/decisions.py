@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
+from fairveil.pipeline.source import with_table_values
+from fairveil.plan import Plan
 from fairveil.plan.sections import Target
 from fairveil.table.groups import outcomes
 from fairveil.table.kinds import distinct, kind_of, loose, position, positions
@@ -31,6 +35,15 @@ def read_decisions(
         decisions = outcomes(column, Target(column=name, favorable=["1", "true"]))
         return decisions, f"In {name!r}, 1 or true counts as favorable."
     return outcomes(column, target), f"{name!r} is read by the rule of [target]."
+
+
+def read_named(column: pd.Series, favorable: list[Any]) -> tuple[NDArray[np.int8], str]:
+    """The same, where the user names the favorable values. Each must occur."""
+    keys = {"columns": {}, "target": {"column": column.name, "favorable": favorable}}
+    rule = with_table_values(Plan.from_dict(keys), column.to_frame()).target
+    assert rule is not None
+    how = f"In {column.name!r}, the values named by --favorable count as favorable."
+    return outcomes(column, rule), how
 
 
 def _is_plain(column: pd.Series, truth: pd.Series, target: Target) -> bool:
