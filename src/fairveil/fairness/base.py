@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
-from fairveil.plan import Plan
+from fairveil.plan import section
 from fairveil.plan.sections import Target
 from fairveil.table.cells import Labels
 from fairveil.table.estimator import TableEstimator
@@ -55,7 +55,7 @@ class Mitigator(TableEstimator):
     def _target(self) -> Target | str | None:
         if self.target is None or isinstance(self.target, str):
             return self.target
-        return Plan.from_dict({"columns": {}, "target": self.target}).target
+        return section("target", self.target)
 
     def _labels(self, table: pd.DataFrame, y: Any) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's index into the distinct labels, or `NO_OUTCOME`; from `target`, else `y`."""

@@ -68,8 +68,11 @@ def attack(
         release = read_synthetic(file, everything)
     else:
         release = read_aligned(file, everything, key, match=False)
-    shown = [name for name in source.plan.protected if name in release.table]
-    meant = source.plan.released
+    unplanned = [
+        name
+        for name in source.plan.protected
+        if name in release.table and name not in source.plan.released
+    ]
     source = exposing(source, list(release.table.columns))
     others = None
     if control is not None:
@@ -78,8 +81,7 @@ def attack(
     notes += [
         f"The plan withholds {name!r}, and the file has it. Drop that column to learn whether the "
         "others give it away."
-        for name in shown
-        if name not in meant
+        for name in unplanned
     ]
     if not release.synthetic and rows_correspond(source, release) is False:
         if key is not None or package_of(file):

@@ -96,15 +96,3 @@ class Column:
         gap = self.gap(cells, place, place)
         # A set of numbers may pass over a value that lies between its ends.
         return np.where(gap > 0, gap, 1 / self.domain.size) * outside
-
-
-def combinations(keys: list[Ints]) -> Ints:
-    """One code for each combination of keys that occurs, counted from 0."""
-    combined, size = np.zeros(len(keys[0]), dtype=np.intp), 1
-    for key in keys:
-        values = int(key.max()) + 1
-        if size * values >= 2**62:
-            combined, found = pd.factorize(combined)
-            size = len(found)
-        combined, size = combined * values + key, size * values
-    return pd.factorize(combined)[0]

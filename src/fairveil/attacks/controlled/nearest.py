@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from fairveil.arrays import Floats
-from fairveil.attacks.controlled.columns import Column, Ints, combinations
+from fairveil.attacks.controlled.columns import Column, Ints
+from fairveil.table.combinations import combinations
 
 # Among rows equally near, the narrowest cells win: a vague row that fits everyone must not
 # hide an exact one.

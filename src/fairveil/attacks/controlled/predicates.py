@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fairveil.arrays import Floats
-from fairveil.attacks.controlled.columns import Bools, Column, Ints, combinations
+from fairveil.attacks.controlled.columns import Bools, Column, Ints
+from fairveil.table.combinations import combinations
 
 _ROUNDS = 12
 _BANDS = (8, 32)

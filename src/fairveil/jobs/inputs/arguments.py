@@ -24,4 +24,4 @@ def method_names(names: Any) -> list[str]:
         raise InputError(
             "Give methods by name. Name a sanitizer of your own with fairveil.register."
         )
-    return list(dict.fromkeys(str(name).strip().lower() for name in as_list(names)))
+    return list(dict.fromkeys(name.strip().lower() for name in as_list(names)))
