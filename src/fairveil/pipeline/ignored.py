@@ -104,6 +104,10 @@ def _no_protected_input(source: Source, _: Any) -> str | None:
     return None if released else "no protected column is released"
 
 
+def _no_tables(source: Source, _: Any) -> str | None:
+    return None if source.plan.tables else "the plan has no [tables]"
+
+
 def _known_anyway(source: Source, names: Any) -> Part:
     quasi = source.plan.columns.quasi
     return Part([n for n in quasi if isinstance(names, list) and n in names], "it is in quasi")
@@ -298,6 +302,8 @@ IDLE: dict[str, tuple[Rule, ...]] = {
     "sharing.outsider_knows": (_known_anyway,),
     # The verdict tells of a code that no caution has.
     "sharing.accept": NEVER,
+    "sharing.events_known": (_no_tables,),
+    "tables": NEVER,
     "input.dates": (_dates_unread, _dates_as_codes),
     "input.mixed": (_read_by_domain,),
     "input.case": (_read_by_domain,),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from fairveil.errors import InputError, refuse
 from fairveil.plan.analyses import Analysis
@@ -35,6 +35,7 @@ from fairveil.plan.sections import (
     Target,
 )
 from fairveil.plan.sharing import Sharing
+from fairveil.plan.tables import Related, name_conflicts
 from fairveil.plan.treatments import Treatment
 
 
@@ -93,6 +94,8 @@ class Plan(Section):
         The columns that are `ordered`, and the values that `never` go together, in synthetic rows.
     assess : dict, default {}
         For `assess` alone: whom to `deidentify`, and how the private model takes `categories`.
+    tables : dict, default {}
+        By name, the tables of events to release beside this one, each with its `person` and roles.
 
     Examples
     --------
@@ -119,6 +122,7 @@ class Plan(Section):
     analyses: dict[str, Analysis] = Field(default_factory=dict)
     rules: Rules | None = None
     assess: Assess = Assess()
+    tables: dict[str, Related] = Field(default_factory=dict)
 
     def __init__(self, /, **keys: Any) -> None:
         try:
@@ -128,7 +132,21 @@ class Plan(Section):
             raise
         refuse(conflicts(self))
 
+    @model_validator(mode="after")
+    def _with_codes(self) -> Self:
+        """Related tables join on the person codes, so they need no asking for."""
+        columns = self.columns
+        if self.tables and columns.person and "person_codes" not in columns.model_fields_set:
+            object.__setattr__(self, "columns", columns.model_copy(update={"person_codes": True}))
+        return self
+
     def _conflicts(self) -> Iterator[str]:
+        yield from name_conflicts(self.tables)
+        if self.tables and not self.columns.person:
+            text = "[tables] needs [columns] person, the column that the tables join on"
+            yield Lack(text, "columns.person")
+        elif self.tables and not self.columns.person_codes:
+            yield "[tables] join on the person codes, so remove person_codes = false"
         for name, (lowest, highest) in self.limits.items():
             if not lowest <= highest:
                 yield f"[limits] {name} should be [lowest, highest], in that order"
@@ -298,6 +316,11 @@ def _read(model: type[P], path: str | os.PathLike[str]) -> Salvage[P]:
         keys["risk"]["population"] = str(home / population)
     for name, file in found.plan.columns.hierarchies.items():
         keys["columns"]["hierarchies"][name] = str(home / file)
+    for table in keys.get("tables", {}).values():
+        if "://" not in table.get("source", "://"):
+            table["source"] = str(home / os.path.expanduser(table["source"]))
+        for name, file in table.get("hierarchies", {}).items():
+            table["hierarchies"][name] = str(home / file)
     if isinstance(path, PlanAt) and path.settings:
         keys["input"] = keys.get("input", {}) | path.settings
     return replace(found, plan=salvage(model, keys).plan)

@@ -32,6 +32,7 @@ class Sharing(Section):
     outsider_knows: Annotated[list[str] | Literal["all"], BeforeValidator(_names_or_all)] = Field(
         default_factory=list
     )
+    events_known: int | None = Field(default=None, ge=1)
     accept: Annotated[dict[str, str], BeforeValidator(lower_keys)] = Field(default_factory=dict)
 
     def _conflicts(self) -> Iterator[str]:
