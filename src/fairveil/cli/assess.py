@@ -1,6 +1,5 @@
 """The `assess` command."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -30,7 +29,7 @@ def assess(
     privacy: Annotated[str | None, Option(help="Methods for k, such as mondrian,bands.")] = None,
     epsilon: Annotated[str | None, Option(help="Levels of ε, such as 0.1,1.")] = None,
     against: Annotated[
-        list[Path] | None, Option(help="A file that another tool de-identified. Repeatable.")
+        list[str] | None, Option(help="A file that another tool de-identified. Repeatable.")
     ] = None,
     fairness: Annotated[str | None, Option(help="Mitigations, such as reweigh,resample.")] = None,
     strength: Annotated[

@@ -1,6 +1,5 @@
 """The `attack` command."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,11 +14,11 @@ from fairveil.cli.terminal import progress_bars, show
 @reads_table
 def attack(
     file: File,
-    original: Annotated[Path, Option(help="The table that it was made from.")],
+    original: Annotated[str, Option(help="The table that it was made from.")],
     plan: PlanFile,
     key: Key = None,
-    control: Annotated[Path | None, Option(help="People who were not released.")] = None,
-    outside: Annotated[Path | None, Option(help="A table that an outsider could link.")] = None,
+    control: Annotated[str | None, Option(help="People who were not released.")] = None,
+    outside: Annotated[str | None, Option(help="A table that an outsider could link.")] = None,
     out: ReportOut = None,
     seed: Seed = None,
     jobs: Jobs = None,

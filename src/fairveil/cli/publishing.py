@@ -108,7 +108,7 @@ def release(
 def verify(
     file: File,
     plan: PlanFile,
-    original: Annotated[Path | None, Option(help="The table that it was made from.")] = None,
+    original: Annotated[str | None, Option(help="The table that it was made from.")] = None,
     key: Key = None,
     out: ReportOut = None,
     scheduler: Scheduler = None,

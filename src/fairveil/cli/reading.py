@@ -17,6 +17,10 @@ Settings = dict[str, Any]
 
 OPTIONS: dict[str, Any] = {
     "sheet": Annotated[str | None, Option(metavar="NAME", help="Which sheet of a workbook.")],
+    "table_name": Annotated[
+        str | None, Option(metavar="NAME", help="Which table or view of a database.")
+    ],
+    "query": Annotated[str | None, Option(metavar="SQL", help="A SELECT, in place of a table.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="Such as utf-8 or cp1252.")],
     "separator": Annotated[
         str | None, Option(metavar="NAME", help="comma, semicolon, tab, bar or space.")

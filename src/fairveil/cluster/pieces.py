@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from fairveil.errors import InputError
 from fairveil.table.kinds import distinct, kind_of
+from fairveil.table.reading.database import is_database
 from fairveil.table.reading.raw import unique_names
 
 # About how many rows a task holds at once.
@@ -76,6 +77,11 @@ def _unreadable(file: Path) -> InputError:
 def _files(table: object) -> list[Path]:
     if not isinstance(table, str | os.PathLike):
         raise InputError(_FLAT)
+    if is_database(table):
+        raise InputError(
+            "A cluster cannot read a database. Leave --scheduler out, or export the table to a "
+            "folder of Parquet files."
+        )
     path = Path(table).expanduser().resolve()
     try:
         if not path.is_dir():

@@ -38,6 +38,8 @@ class Input(Section):
         None
     )
     sheet: str | None = None
+    table_name: str | None = Field(default=None, min_length=1)
+    query: str | None = Field(default=None, min_length=1)
     skip_lines: int | None = Field(default=None, ge=0)
     skip_footer: int | None = Field(default=None, ge=0)
     header: bool | None = None

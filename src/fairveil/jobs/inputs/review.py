@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 
+from fairveil.addresses import is_address
 from fairveil.errors import InputError, mistakes_in, mistakes_of, refuse
 from fairveil.evaluation.limits import check_limit_names
 from fairveil.pipeline.checks import SIDES, plan_mistakes
@@ -64,6 +65,9 @@ def _glance(table: TableLike, plan: Plan, faulty: Collection[Key]) -> Loaded | N
             path = path.expanduser()
             files = path.rglob("*") if path.is_dir() else [path]
             quick = sum(map(os.path.getsize, files)) <= QUICK_BYTES
+        elif is_address(table):
+            # Its size is unknown, and a wrong password that is tried again may lock the account.
+            quick = False
         else:
             rows, columns = getattr(table, "shape", (0, 0))
             quick = rows * columns <= QUICK_CELLS

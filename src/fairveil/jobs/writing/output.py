@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fairveil.addresses import file_of
 from fairveil.errors import InputError, mistakes_of
 from fairveil.jobs.writing.ownership import (
     PRIVATE,
@@ -111,8 +112,8 @@ def files_among(*inputs: object) -> list[Path]:
             paths.append(one)
     return [
         Path(os.path.realpath(os.path.expanduser(one)))
-        for one in paths
-        if isinstance(one, str | os.PathLike) and "\0" not in os.fspath(one)
+        for one in map(file_of, paths)
+        if one is not None and "\0" not in os.fspath(one)
     ]
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from fairveil.addresses import file_of
 from fairveil.errors import InputError
 from fairveil.plan import Plan, PlanLike, as_plan, section
 from fairveil.plan.input import WRITTEN, Input
@@ -19,6 +20,7 @@ from fairveil.progress import step
 from fairveil.table.package import PACKAGE, Package
 from fairveil.table.reading.by_domain import CellReader, Fit, read_alone
 from fairveil.table.reading.columns import Typer
+from fairveil.table.reading.database import is_database, read_database
 from fairveil.table.reading.files import read_file
 from fairveil.table.reading.frames import ArrowFrame, read_arrow, read_frame, readable_alone
 from fairveil.table.reading.limits import check_text
@@ -69,6 +71,8 @@ def load(
         if isinstance(source, pd.DataFrame):
             given_frame = source if alone is None else readable_alone(source, chosen.decimal)
             raw, name, digest = read_frame(given_frame), None, None
+        elif isinstance(source, str | os.PathLike) and is_database(source):
+            raw, name, digest = read_database(source, chosen)
         elif isinstance(source, str | os.PathLike):
             path = Path(os.path.expanduser(source))
             name = path.name
@@ -77,8 +81,8 @@ def load(
             raw, name, digest = read_arrow(source), None, None
         else:
             raise InputError(
-                "A table is a pandas or Polars DataFrame or the path of a file, "
-                f"not {type(source).__name__}."
+                "A table is a pandas or Polars DataFrame, the path of a file or the address of a "
+                f"database, not {type(source).__name__}."
             )
         if not package and settings != WRITTEN:
             raw.decisions.extend(unused_settings(chosen, raw.format))
@@ -91,8 +95,10 @@ def load(
         for header, values in raw.columns.items():
             if isinstance(values, Text):
                 check_text(header, values)
-        frame = typer.frame(_meant(codes, raw.columns), _meant(cells, raw.columns))
-    doubts = {column: typer.doubts[column] for column in frame if column in typer.doubts}
+        as_written = _meant(cells, raw.columns) | raw.opaque.keys()
+        frame = typer.frame(_meant(codes, raw.columns), as_written)
+    found = typer.doubts | raw.opaque
+    doubts = {column: found[column] for column in frame if column in found}
     needed = _meant(() if used is None else used, raw.columns)
     for column, doubt in doubts.items():
         if column in needed:
@@ -108,8 +114,8 @@ def read_table(table: TableLike, plan: PlanLike | None = None, **settings: Any) 
 
     Parameters
     ----------
-    table : DataFrame or path
-        A pandas or Polars DataFrame, or a file in any format that fairveil reads.
+    table : DataFrame, path or address
+        A pandas or Polars DataFrame, a file in any format that fairveil reads, or a database.
     plan : Plan, dict or path, default None
         Its `[input]` applies, as do `missing` and `categorical` under `[columns]`. The last keeps
         the spelling of codes such as 250.10.
@@ -175,5 +181,5 @@ def _meant(names: Collection[str], headers: Collection[str]) -> set[str]:
 
 
 def path_of(table: TableLike) -> Path | None:
-    """None for a frame, whichever library's it is."""
-    return Path(table) if isinstance(table, str | os.PathLike) else None
+    """None for a frame, whichever library's it is, and for the address of a server."""
+    return file_of(table)

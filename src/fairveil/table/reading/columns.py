@@ -66,8 +66,9 @@ class Typer:
 
         # One file has one convention, so a column that shows it settles those that do not.
         shown: dict[str, set[str | bool]] = {"number": set(), "date": set()}
-        for _, readings in pending.values():
-            if readings.proven is not None and readings.conventional.any():
+        for name, (_, readings) in pending.items():
+            stated = name in self.raw.numeric
+            if readings.proven is not None and readings.conventional.any() and not stated:
                 shown[readings.kind].add(readings.proven)
         for name, (text, readings) in pending.items():
             column = self._read(name, text, readings, shown[readings.kind])
@@ -250,6 +251,8 @@ class Typer:
         differing = readings.differing
         if not differing.any():
             return next(iter(readings.by_convention))
+        if name in self.raw.numeric:
+            return "."
         if self.settings.decimal:
             return self.settings.decimal
         pointed = name in self.raw.pointed and matches(text.values, NUMBER)[differing].all()

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from fairveil.errors import InputError
 from fairveil.plan.input import Input
+from fairveil.table.reading.database.header import MAGIC
 from fairveil.table.reading.delimited import read_delimited
 from fairveil.table.reading.frames import read_parquet
 from fairveil.table.reading.labelled import FORMATS, read_labelled
@@ -54,6 +55,8 @@ def _read_bytes(data: bytes, path: Path, settings: Input, names: Collection[str]
     if not _is_workbook(data, name):
         data, name, unpacking = _unpacked(data, name)
     suffix = Path(name).suffix.lower()
+    if data.startswith(MAGIC):
+        raise InputError(f"{path.name} holds a SQLite database. Unpack it, and name that file.")
     if _is_workbook(data, name):
         raw = replace(read_workbook(data, name, settings, names), format=WORKBOOK)
     elif suffix == ".xls" and data[:100].lstrip(b"\xef\xbb\xbf \r\n").startswith(b"<"):

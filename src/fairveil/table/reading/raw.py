@@ -29,6 +29,8 @@ class Raw:
     pointed: set[str] = field(default_factory=set)
     # Columns that the source's own types say are numbers, whatever they hold.
     numeric: set[str] = field(default_factory=set)
+    # Columns that can only be withheld, such as binary data, and what to say if one is used.
+    opaque: dict[str, str] = field(default_factory=dict)
     format: str = TYPED
     # The decimal mark that is usual in a file of this form.
     decimal: str = "."

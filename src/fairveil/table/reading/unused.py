@@ -7,16 +7,19 @@ from fairveil.plan.input import Input
 
 # TYPED is Parquet or a DataFrame. LABELLED is SPSS or Stata, whose labels are in the file.
 TEXT, WORKBOOK, LABELLED, SAS, TYPED = "text", "workbook", "labelled", "sas", "typed"
+DATABASE = "database"
 
 _LAID_OUT = (TEXT, WORKBOOK), "only delimited text and workbooks have lines around their rows"
 # Text can be found in any format, so a setting for what its cells leave open always applies.
-_ANY = (TEXT, WORKBOOK, LABELLED, SAS, TYPED), ""
+_ANY = (TEXT, WORKBOOK, LABELLED, SAS, TYPED, DATABASE), ""
 
 # The formats that use each key. Every key has a line, and a test fails if one lacks it.
 USED_BY: dict[str, tuple[tuple[str, ...], str]] = {
     "encoding": ((TEXT, LABELLED, SAS), "this table's text is Unicode already"),
     "separator": ((TEXT,), "only delimited text has a separator"),
     "sheet": ((WORKBOOK,), "only a workbook has sheets"),
+    "table_name": ((DATABASE,), "only a database has tables to name"),
+    "query": ((DATABASE,), "only a database runs a query"),
     "skip_lines": _LAID_OUT,
     "skip_footer": _LAID_OUT,
     "header": _LAID_OUT,
