@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, Literal
 
-import numpy as np
 import pyarrow as pa
 
 from fairveil.findings import Note
@@ -109,5 +108,5 @@ def fingerprint(raw: Raw) -> str:
     for name, column in raw.columns.items():
         text = Text.of(column)
         digest.update(json.dumps([name, len(text.codes), text.values.to_pylist()]).encode())
-        digest.update(np.ascontiguousarray(text.codes, dtype="<i4"))
+        digest.update(text.codes.astype("<i4").tobytes())
     return digest.hexdigest()
