@@ -9,6 +9,9 @@ from typing import Any, Self
 # The metadata of a record's field that the page may read, and that the JSON form leaves out.
 UNLISTED = {"json": False}
 
+# The code of a note that every summary shows.
+REPLACED = "replaced"
+
 # The cautions, worst first: who can be found, what can be learned, and who is treated unfairly.
 CODES = (
     "identifier",
@@ -18,6 +21,7 @@ CODES = (
     "reidentification",
     "unique_rows",
     "linked_rows",
+    "linked_events",
     "unique_households",
     "exact_quasi",
     "weak_epsilon",

@@ -24,6 +24,7 @@ from fairveil.privacy.records import (
     SampleRisk,
     Verification,
 )
+from fairveil.privacy.series.records import Series
 from fairveil.privacy.synthetic.records import Spend
 from fairveil.search.records import GroupThresholds, PlanTrial, WeightSearch
 from fairveil.table.kinds import Kind
@@ -65,6 +66,25 @@ class Provenance:
     hashes: dict[str, str]
 
 
+@dataclass(frozen=True)
+class RelatedRecord:
+    """Of the rows `read`, some are `without_person` in the main table, and some `of_left_out`
+    people. Others are `over_limit` of `rows_per_person`, or `suppressed` to even out people's
+    numbers of rows. `information_loss` is that of the `released` ones.
+    """
+
+    source: str | None
+    columns: list[ColumnRecord]
+    reading: list[str]
+    read: int
+    without_person: int
+    of_left_out: int
+    over_limit: int
+    suppressed: int
+    released: int
+    information_loss: InformationLoss | None
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReleaseRecord:
     """The evidence for one release. What a failed run never reached is None or empty.
@@ -77,6 +97,8 @@ class ReleaseRecord:
     `uncounted_people` are columns that look like a person's ID, where no class was counted by
     them. `untrue_labels` counts, by column, the published labels whose text belies a member.
     `rules_broken` counts the source's rows that break one of `[rules]`.
+    `secret` is the fingerprint of the secret's file, and `fingerprint` that of the source's rows.
+    With `whole_histories`, people share all their events, and not only those that may be known.
     """
 
     passed: bool = False
@@ -111,6 +133,11 @@ class ReleaseRecord:
     copies: Copies | None = None
     washed_out: list[WashedOut] = field(default_factory=list)
     outliers: list[Outlier] = field(default_factory=list)
+    tables: dict[str, RelatedRecord] = field(default_factory=dict)
+    whole_histories: bool = False
+    series: Series | None = None
+    secret: str | None = None
+    fingerprint: str | None = None
     fits: list[Fit] = field(default_factory=list, metadata=UNLISTED)
     uncounted_people: list[str] = field(default_factory=list, metadata=UNLISTED)
     untrue_labels: dict[str, int] = field(default_factory=dict, metadata=UNLISTED)
@@ -175,7 +202,8 @@ class PublicRecord:
     `privacy` and `fairness` are the plan's sections, and `target` its `[target]`. Under ε,
     `privacy` has the defaults too, as the guarantee is stated in them. `terms` are the access,
     recipient and purpose of `[sharing]`. `fair_for` says yes or no of each model of the panel; it
-    is the one thing told of the real rows, and so is empty under ε.
+    is the one thing told of the real rows, and so is empty under ε. Each related table has a record
+    of its own. `earlier` counts the releases that this one follows.
     """
 
     file: str
@@ -200,6 +228,11 @@ class PublicRecord:
     uses_protected: bool = True
     fair_for: dict[str, bool] = field(default_factory=dict)
     sensitive_target: bool = False
+    tables: dict[str, PublicRecord] = field(default_factory=dict)
+    rows_per_person: int | None = None
+    events_known: int | None = None
+    earlier: int = 0
+    budget_so_far: dict[str, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,16 @@ def release(
         Option(case_sensitive=False, help="Of the data; csv by default."),
     ] = None,
     seed: Seed = None,
+    secret: Annotated[
+        Path | None, Option(help="Codes and shifts follow from this file; made if absent.")
+    ] = None,
+    previous: Annotated[
+        list[Path] | None, Option(help="An earlier release about the same people. Repeatable.")
+    ] = None,
+    previous_source: Annotated[
+        list[str] | None,
+        Option(metavar="TABLE", help="The source of an earlier release that had no secret."),
+    ] = None,
     scheduler: Scheduler = None,
     force: Force = False,
     as_json: Json = False,
@@ -99,6 +109,9 @@ def release(
             seed=seed,
             scheduler=scheduler,
             force=force,
+            secret=secret,
+            previous=previous or (),
+            previous_source=previous_source or (),
         )
     show(result.report, as_json)
     _point_to(out)

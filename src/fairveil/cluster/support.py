@@ -18,6 +18,7 @@ def check_divisible(plan: Plan, *, releasing: bool) -> None:
         or (releasing and fairness.stage and not fairness.regional),
         '[input] case = "merge"': plan.input.case == "merge",
         "[target] kind": releasing and plan.target and plan.target.kind,
+        "[tables]": plan.tables,
         "[columns] person": plan.columns.person,
         "[columns] survey_weight": plan.columns.survey_weight,
         "[columns] household": plan.columns.household,

@@ -13,6 +13,7 @@ import numpy as np
 
 from fairveil.errors import InputError
 from fairveil.pipeline.source import Source
+from fairveil.privacy.secret import Secret
 from fairveil.results import Provenance
 
 _PACKAGES = ("fairveil", "numpy", "pandas", "pyarrow", "scikit-learn", "numba")
@@ -38,8 +39,18 @@ def provenance(source: Source, seed: int) -> Provenance:
         source=source.name,
         versions={name: version(name) for name in _PACKAGES}
         | {"python": platform.python_version()},
-        hashes={"source": source.sha256} if source.sha256 else {},
+        hashes={name: one.sha256 for name, one in _tables_of(source).items() if one.sha256},
     )
+
+
+def fingerprint_of(source: Source) -> str:
+    """Tells whether two releases are of the same rows, without giving away the digests."""
+    digests = [one.digest for one in _tables_of(source).values()]
+    return Secret.of(*digests).fingerprint
+
+
+def _tables_of(source: Source) -> dict[str, Source]:
+    return {"source": source} | {f"source/{n}": one.source for n, one in source.related.items()}
 
 
 def sha256(path: Path) -> str:

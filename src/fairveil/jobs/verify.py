@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from fairveil.errors import InputError, refuse
 from fairveil.evaluation.limits import RISK_METRICS, check_limit_names, check_limits, table_figures
@@ -16,6 +17,7 @@ from fairveil.jobs.inputs.released_file import (
     for_other_file,
     package_of,
     read_key,
+    read_related,
     read_release,
     read_translated,
     suppressed_rows,
@@ -33,6 +35,7 @@ from fairveil.pipeline.notation import pool_labels
 from fairveil.pipeline.opening import hierarchies_of, open_source, population_of
 from fairveil.pipeline.options import check_options
 from fairveil.pipeline.registry import methods_of
+from fairveil.pipeline.related.plans import about_table, table_mistakes
 from fairveil.pipeline.rules import rule_mistakes, rules_in_force
 from fairveil.pipeline.sanitizing import (
     latent_among,
@@ -48,6 +51,7 @@ from fairveil.pipeline.verification import (
     survey_checks,
 )
 from fairveil.plan import Plan, PlanLike, as_plan
+from fairveil.privacy.events.verifier import Joined, verify_events
 from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import Audience
 from fairveil.privacy.separate import CLASS
@@ -77,7 +81,7 @@ def verify(
     Parameters
     ----------
     file : DataFrame or path
-        The released table, whoever made it.
+        The released table, whoever made it. Those of the plan's `[tables]` lie beside it.
     plan : Plan, dict or path
         The plan, its keys, or its TOML file.
     original : DataFrame or path, default None
@@ -153,7 +157,7 @@ def _check_request(plan: Plan, original: TableLike | None, key: TableLike | None
     check_limit_names(plan)
     if (original is None) != (key is None):
         raise InputError("The original and the key go together. Give both, or neither.")
-    refuse(rule_mistakes(plan))
+    refuse([*rule_mistakes(plan), *table_mistakes(plan)])
     if rules_in_force(plan):
         return
     privacy = methods_of(plan).privacy
@@ -184,6 +188,7 @@ def _verify_here(
     unchecked = latent_among(table) if fairness.cells == "latent" else untrue_columns(plan)
     plan = with_latent_roles(plan, list(table.columns))
     needed = [*plan.columns.quasi, *plan.columns.sensitive]
+    needed += [str(plan.columns.person)] * bool(plan.tables)
     plan = bind(plan, list(table.columns), needed, "the file")
     weights = weights_among(table.columns, plan, package_of(file))
     notes: list[Note] = []
@@ -214,6 +219,10 @@ def _verify_here(
             verify_table, plan=plan, weights=weights, against_source=checks, separate=separate
         )
         found, rest = verify_rows(table, audience=audience), None
+        if plan.tables:
+            return _with_related(
+                replace(found, notes=[*found.notes, *notes]), table, file, plan
+            ), None
         kept = ~suppressed_rows(table, plan.columns.quasi)
         # Our own releases leave suppressed rows out, so a class of `*` there is a class.
         if kept.any() and not kept.all() and not package_of(file):
@@ -263,6 +272,18 @@ def _verify_here(
         text = "The rows are in the original's order, which lets its holder link them by position."
         notes.append(Note("original_order", text))
     return count(audience_of(source, rows), checks)
+
+
+def _with_related(
+    found: Verification, table: pd.DataFrame, file: TableLike, plan: Plan
+) -> Verification:
+    joined = {}
+    for name, (events, own) in read_related(file, plan).items():
+        with about_table(name):
+            joined[name] = Joined(events, own, verify_table(events, own))
+    text = "Whether the related tables’ cells are true is not checked here; `release` does that."
+    found = replace(found, notes=[*found.notes, Note("events_unchecked", text)])
+    return verify_events(found, table, plan, joined)
 
 
 def _labels(file: TableLike, plan: Plan) -> dict[str, Labels]:

@@ -11,6 +11,7 @@ from fairveil.errors import refuse, suggest
 from fairveil.pipeline.names import leveled
 from fairveil.pipeline.options import option_mistakes, parameters_of
 from fairveil.pipeline.registry import OPTIONS_FOR, Side, method_class, methods_of
+from fairveil.pipeline.related.plans import table_mistakes
 from fairveil.pipeline.rules import rounding_mistakes, rule_mistakes, rules_in_force
 from fairveil.pipeline.sanitizing import in_scope, nameable
 from fairveil.pipeline.survey import fairness_refusals, privacy_refusals
@@ -111,7 +112,8 @@ def _whole(plan: Plan) -> Iterator[str]:
         )
     if privacy.spends_budget and fairness.searches:
         yield 'Mitiband searches on the original rows, outside ε. Use "reweigh".'
-    if plan.columns.person_codes and privacy.cells in ("separate", "drawn"):
+    yield from table_mistakes(plan)
+    if plan.columns.person_codes and privacy.cells in ("separate", "drawn") and not plan.tables:
         yield "Person codes would link rows around this method's guarantee. Remove them."
 
 

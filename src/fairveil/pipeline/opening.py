@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError, refuse, suggest
@@ -16,7 +17,7 @@ from fairveil.pipeline.names import anchors_of, bind, leveled, named_by
 from fairveil.pipeline.public import domains_of, fit_notes, in_domain, possible_values, readers_of
 from fairveil.pipeline.registry import methods_of
 from fairveil.pipeline.rules import check_kinds
-from fairveil.pipeline.source import Source, household_numbers, person_numbers, source_of
+from fairveil.pipeline.source import Source, household_numbers, person_numbers, rows_of, source_of
 from fairveil.pipeline.treatment_checks import (
     budget_mistakes,
     role_mistakes,
@@ -38,8 +39,13 @@ from fairveil.table.targets import values_of
 from fairveil.table.weights import survey_weights_in
 
 
-def open_source(table: TableLike, plan: Plan, *, to_publish: bool = False) -> Source:
-    """A table `to_publish` under ε is read and judged by its domains, and not by its rows."""
+def open_source(
+    table: TableLike, plan: Plan, *, to_publish: bool = False, people: pd.Index | None = None
+) -> Source:
+    """A table `to_publish` under ε is read and judged by its domains, and not by its rows.
+
+    Of a related table, only the rows of the main table's `people` are kept.
+    """
     harbor, person = plan.safe_harbor, [plan.columns.person] if plan.columns.person else []
     by_domain = to_publish and methods_of(plan).privacy.spends_budget
     codes = [*plan.columns.categorical, *(harbor.zip if harbor else [])]
@@ -66,6 +72,10 @@ def open_source(table: TableLike, plan: Plan, *, to_publish: bool = False) -> So
         # The plan as run must pool the same birth years after New Year too.
         plan = plan.changed(safe_harbor={"year": dt.date.today().year})
     refuse(role_mistakes(plan))
+    of_someone = np.empty(0, dtype=bool)
+    if people is not None:
+        of_someone = rows_of(frame[plan.columns.person], people)
+        frame = frame[of_someone].reset_index(drop=True)
     possible, anchors = possible_values(plan) if by_domain else None, frame
     if plan.safe_harbor:
         # A label can spell an old age or a month in any way, so what is under it is screened.
@@ -105,6 +115,7 @@ def open_source(table: TableLike, plan: Plan, *, to_publish: bool = False) -> So
     about = loaded.decisions, loaded.name, loaded.sha256, pools, population_of(plan), tuple(notes)
     source = Source(frame, plan, [], None, hierarchies, *about, fits=loaded.fits)
     source = replace(source, treatments=treatments, exact=exact, domains=domains)
+    source = replace(source, of_someone=of_someone)
     # Too many groups among the real rows are the private evaluation's trouble alone.
     with suppress(*[InputError] * by_domain):
         source = source_of(frame, source)

@@ -30,7 +30,7 @@ class Run:
     released, `classes` those of separate cells, `covering` the ranges that means stand for, and
     `codes` the people's; all by row of `origin`. The four methods are fitted ones.
     `survey` is the survey weights as they are released, and `households` the households' codes.
-    `weight_column` names the weights in `table`.
+    `weight_column` names the weights in `table`. Each of `related` is the run of one such table.
     """
 
     source: Source
@@ -52,6 +52,7 @@ class Run:
     relabeler: Any = None
     survey: pd.Series | None = None
     households: pd.Series | None = None
+    related: dict[str, Run] = field(default_factory=dict)
 
     @classmethod
     def of(cls, source: Source, seed: int) -> Run:

@@ -8,6 +8,7 @@ import pandas as pd
 from fairveil.pipeline.notation import in_notation, pooled
 from fairveil.pipeline.records import Run, holding
 from fairveil.pipeline.source import Source
+from fairveil.privacy.promise import BLOCK
 from fairveil.table.assigning import with_columns
 from fairveil.table.cells import ANYTHING
 from fairveil.table.groups import intersect
@@ -36,7 +37,11 @@ def deidentify_others(made: Run, people: Source) -> pd.DataFrame:
     if made.deidentifier is not None:
         if (person := people.plan.columns.person) in people.table:
             table = with_columns(table, {str(person): people.table[person]})
-        table = made.deidentifier.transform(table)
+        if people.guide:
+            table = made.deidentifier.transform(people.guide.beside(table))
+            table = table.drop(columns=[BLOCK, *people.guide.aid_names])
+        else:
+            table = made.deidentifier.transform(table)
     cells = in_notation(table, made.generalized)
     if not cells.index.equals(given.index):
         # A model must still score everyone, so a row that was suppressed is blanked instead.

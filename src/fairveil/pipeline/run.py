@@ -7,6 +7,7 @@ from threading import Event
 from fairveil.pipeline import steps
 from fairveil.pipeline.cache import Cache
 from fairveil.pipeline.records import Run
+from fairveil.pipeline.related.step import relate
 from fairveil.pipeline.source import Source
 from fairveil.pipeline.survey import average_weights
 from fairveil.pipeline.treating import treat
@@ -42,4 +43,5 @@ def run(
         made = steps.shuffle(made)
         made = steps.code_people(made)
         made = steps.code_households(made)
+        made = relate(made)
         return steps.vouch(made)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,10 @@ from fairveil.arrays import Floats
 from fairveil.errors import InputError
 from fairveil.plan import Plan
 from fairveil.privacy.harbor.pooling import Pool
+from fairveil.privacy.promise import Guide
 from fairveil.privacy.repeats import people_by_column
+from fairveil.privacy.secret import Secret
+from fairveil.privacy.series.records import Earlier
 from fairveil.privacy.treatments.coarsening import Treatments
 from fairveil.table.assigning import with_columns
 from fairveil.table.cells import Labels, as_cells
@@ -33,7 +36,8 @@ class Source:
 
     `table` has had the `treatments` that draw nothing, and `exact` holds their columns as they
     were. Once a run has drawn the others, `known` holds those columns as they were before that.
-    `domains` are the plan's, for the treated values.
+    `domains` are the plan's, for the treated values. `secret` is the steward's, from its file.
+    `guide` is what the `related` tables and the `earlier` releases ask of the classes.
     """
 
     table: pd.DataFrame
@@ -54,6 +58,12 @@ class Source:
     exact: pd.DataFrame | None = None
     known: pd.DataFrame | None = None
     domains: dict[str, Any] | None = None
+    secret: Secret | None = None
+    related: dict[str, Related] = field(default_factory=dict)
+    earlier: tuple[Earlier, ...] = ()
+    guide: Guide | None = None
+    # Of a related table: for each row that was read, whether it is of a person, and so was kept.
+    of_someone: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, dtype=bool))
     # Filled when first needed, and shared by `under`, so that many plans hash one table once.
     _digest: list[int] = field(default_factory=list, init=False, repr=False)
 
@@ -143,6 +153,8 @@ class Source:
         return self._digest[0]
 
     def take(self, rows: NDArray[np.intp]) -> Source:
+        """Some people, to judge a run on. That is of the main table alone."""
+
         def of(table: pd.DataFrame | None) -> Any:
             return None if table is None else table.take(rows).reset_index(drop=True)
 
@@ -154,6 +166,9 @@ class Source:
             groups=[groups.take(rows) for groups in self.groups],
             outcomes=None if self.outcomes is None else self.outcomes[rows],
             values=self.values and self.values.take(rows),
+            related={},
+            earlier=(),
+            guide=self.guide and self.guide.take(rows),
         )
 
     def under(self, plan: Plan) -> Source:
@@ -165,6 +180,13 @@ class Source:
         return self
 
 
+class Related(NamedTuple):
+    """`owners` has each event's row in the main table."""
+
+    source: Source
+    owners: NDArray[np.intp]
+
+
 def person_numbers(table: pd.DataFrame, plan: Plan) -> NDArray[np.intp]:
     return person_ids(table, plan)[0]
 
@@ -174,17 +196,55 @@ def person_ids(table: pd.DataFrame, plan: Plan) -> tuple[NDArray[np.intp], pd.In
     return _numbers(table[plan.columns.person], "To count people, each row must say whose it is.")
 
 
+def one_row_each(source: Source, need: str) -> pd.Index:
+    """Each row's ID, if no two rows have the same."""
+    ids = person_ids(source.table, source.plan)[1]
+    if again := len(source.table) - len(ids):
+        raise InputError(
+            f"{need}, and {source.plan.columns.person!r} repeats in {again:,} rows. Make a table "
+            "with a row for each person, and name the rest under [tables]."
+        )
+    return ids
+
+
 def household_numbers(table: pd.DataFrame, plan: Plan) -> NDArray[np.intp]:
+    return household_ids(table, plan)[0]
+
+
+def household_ids(table: pd.DataFrame, plan: Plan) -> tuple[NDArray[np.intp], pd.Index]:
     need = "For [columns] household, each row needs one; give whoever has none their own."
-    return _numbers(table[plan.columns.household], need)[0]
+    return _numbers(table[plan.columns.household], need)
 
 
-def _numbers(column: pd.Series, need: str) -> tuple[NDArray[np.intp], pd.Index]:
+def rows_of(column: pd.Series, people: pd.Index) -> NDArray[np.bool_]:
+    """Whether each row is of one of the `people`."""
+    codes, ids = _ids(column)
+    known = ids.isin(people)
+    if slips := int(alike(ids[~known]).isin(alike(people)).sum()):
+        raise InputError(
+            f"{slips:,} IDs in {column.name!r} differ from the main table's only in case or "
+            "leading zeros. Spell them alike in both tables."
+        )
+    if not known.any():
+        raise InputError(f"No ID in {column.name!r} is one of the main table's people.")
+    return np.append(known, False)[codes]
+
+
+def alike(ids: pd.Index) -> pd.Index:
+    """The spelling in which an ID is the same after a spreadsheet or a person has retyped it."""
+    return ids.str.casefold().str.lstrip("0")
+
+
+def _ids(column: pd.Series) -> tuple[NDArray[np.intp], pd.Index]:
     codes, ids = pd.factorize(column)
     # Tools write a whole number as 7 or as 7.0, and two halves of one person must not make two.
     ids = pd.Index(ids).astype("str").str.replace(r"^([0-9]+)\.0+$", r"\1", regex=True)
     merged, ids = pd.factorize(ids)
-    codes = np.append(merged, -1)[codes]
+    return np.append(merged, -1)[codes], ids
+
+
+def _numbers(column: pd.Series, need: str) -> tuple[NDArray[np.intp], pd.Index]:
+    codes, ids = _ids(column)
     if (codes < 0).any():
         raise InputError(
             f"{column.name!r} is empty in {(codes < 0).sum():,} rows, first in data row "

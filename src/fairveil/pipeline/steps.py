@@ -18,16 +18,18 @@ from fairveil.pipeline.registry import is_built_in
 from fairveil.pipeline.relabeling import diversity_guard, rule_guard
 from fairveil.pipeline.rules import for_synthesizer, within_rules
 from fairveil.pipeline.sanitizing import in_scope, latent_among
-from fairveil.pipeline.source import source_of
+from fairveil.pipeline.source import household_ids, person_ids, source_of
+from fairveil.pipeline.treating import secret_of
 from fairveil.pipeline.verification import budget_checks, verify_run
 from fairveil.plan import Plan
+from fairveil.privacy.promise import HELD_BACK
+from fairveil.privacy.secret import DIGITS, LETTERS
 from fairveil.privacy.treatments.domains import coarsen_drawn
 from fairveil.progress import step
 from fairveil.table.assigning import with_columns
 from fairveil.table.cells import CLASS
 from fairveil.table.kinds import kind_of
 
-_CODE_DIGITS = 10
 _SMOOTHED = Note(
     "smoothed", "Noise weakens every relation, so synthetic rows can look fairer than their source."
 )
@@ -104,12 +106,17 @@ def deidentify(made: Run, whole: dict[str, pd.Series] | None = None) -> Run:
     if whole is not None:
         method._whole = whole
     about, whose = method.description, {n: origin.table[n] for n in [columns.person] if n}
+    given = with_columns(before, whose)
+    if origin.guide:
+        given = given[origin.guide.blocks[given.index] != HELD_BACK]
+        method._guide = origin.guide.take(given.index.to_numpy())
+        given = method._guide.beside(given)
     with step("De-identifying"):
-        table = method.fit_transform(with_columns(before, whose))
+        table = method.fit_transform(given)
     table = _with_columns(method, table, [*before, *[CLASS] * (about.cells == "separate")])
-    if not (table.index.is_unique and table.index.isin(before.index).all()):
+    if not (table.index.is_unique and table.index.isin(given.index).all()):
         raise _broken(method, "keep the index of each row that it returns")
-    if len(table) < len(before) and not about.suppresses:
+    if len(table) < len(given) and not about.suppresses:
         raise _broken(method, "return every row, or its description should say suppresses=True")
     if not len(table):
         raise GuaranteeError([Check("rows", "rows", "at least one", "all suppressed", False)])
@@ -186,7 +193,7 @@ def code_people(made: Run) -> Run:
     source = made.source
     if not source.plan.columns.person_codes or source.person is None:
         return made
-    return replace(made, codes=_codes(source.person, [made.seed, source.digest, 1]))
+    return replace(made, codes=_codes(made, *person_ids(source.table, source.plan), "person"))
 
 
 def code_households(made: Run) -> Run:
@@ -194,15 +201,19 @@ def code_households(made: Run) -> Run:
     source, columns = made.source, made.source.plan.columns
     if columns.household not in columns.keep or source.household is None:
         return made
-    return replace(made, households=_codes(source.household, [made.seed, source.digest, 2]))
+    return replace(
+        made, households=_codes(made, *household_ids(source.table, source.plan), "household")
+    )
 
 
-def _codes(whose: Indexes, secret: list[int]) -> pd.Series:
+def _codes(made: Run, whose: Indexes, ids: pd.Index, of: str) -> pd.Series:
     """They are sparse, so they tell neither the source's order nor who is gone."""
-    rng, count = np.random.default_rng(secret), whose.max() + 1
-    letters = "".join(rng.choice(list("BCDFGHJKLMNPQRSTVWXZ"), 4))
-    numbers = pd.Series(rng.choice(10**_CODE_DIGITS, count, replace=False))
-    codes = f"{letters}-" + numbers.astype("str").str.zfill(_CODE_DIGITS)
+    if (secret := secret_of(made.source, made.seed)).shared:
+        return pd.Series(secret.codes(ids, of), dtype="str").take(whose).reset_index(drop=True)
+    rng = np.random.default_rng([made.seed, made.source.digest, 1 if of == "person" else 2])
+    letters = "".join(rng.choice(list(LETTERS), 4))
+    numbers = pd.Series(rng.choice(10**DIGITS, len(ids), replace=False))
+    codes = f"{letters}-" + numbers.astype("str").str.zfill(DIGITS)
     return codes.take(whose).reset_index(drop=True)
 
 

@@ -28,8 +28,9 @@ from fairveil.table.kinds import distinct, kind_of, position
 
 def secret_of(source: Source, seed: int) -> Secret:
     """A seed is easy to guess. Under ε, the digest would tell two neighbouring tables apart."""
-    private = methods_of(source.plan).privacy.spends_budget
-    return Secret.fresh() if private else Secret.of(seed, source.digest)
+    if methods_of(source.plan).privacy.spends_budget:
+        return Secret.fresh()
+    return source.secret or replace(Secret.of(seed, source.digest), shared=bool(source.plan.tables))
 
 
 def treat(made: Run) -> Run:
@@ -41,10 +42,13 @@ def treat(made: Run) -> Run:
     private = methods_of(plan).privacy.spends_budget
     domains = treated_domains(plan.to_dict()["domains"], treatments, secret) if private else {}
     people = None if source.person is None else person_ids(source.table, plan)
+    # Draws by row would fall on other rows next time, and tell how their values differ.
+    by_row = secret if people or private else Secret.of(made.seed, source.digest)
     with step("Treating columns"):
         columns = {
-            name: perturb(source.untreated[name], treatments, secret, people, domains.get(name))
+            name: perturb(source.untreated[name], treatments, key, people, domains.get(name))
             for name in names
+            for key in [secret if name in source.pseudonymous else by_row]
         }
     # Groups stay people's true ones: they are what fairness is measured by, and attacks aim at.
     drawn = replace(source, table=with_columns(source.table, columns))
@@ -52,7 +56,9 @@ def treat(made: Run) -> Run:
     with suppress(*[InputError] * private):
         drawn = source_of(drawn.table, drawn)
     drawn = replace(drawn, groups=source.groups, known=source.table[names], domains=domains or None)
-    return replace(Run.of(drawn.sharing_digest(source), made.seed), notes=_unshifted(source))
+    # With related tables, their step looks at the dates of all.
+    notes = () if source.related else unshifted([source])
+    return replace(Run.of(drawn.sharing_digest(source), made.seed), notes=notes)
 
 
 def bands_of(source: Source, cells: pd.Series) -> dict[str, tuple[str, ...]]:
@@ -74,11 +80,15 @@ def bands_of(source: Source, cells: pd.Series) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _unshifted(source: Source) -> tuple[Note, ...]:
-    rules = source.treatments.rules
-    dates = [name for name in source.released if source.types[name] == "date"]
-    others = [name for name in dates if not (name in rules and rules[name].shift_days)]
-    if not others or others == dates:
+def unshifted(sources: list[Source]) -> tuple[Note, ...]:
+    dates = [
+        (name, source.treatments.rules.get(name))
+        for source in sources
+        for name in source.released
+        if source.types[name] == "date"
+    ]
+    others = [name for name, rule in dates if not (rule and rule.shift_days)]
+    if len(others) in (0, len(dates)):
         return ()
     text = (
         f"Some dates are shifted, and {', '.join(map(repr, others))} not. If the two are tied, as "

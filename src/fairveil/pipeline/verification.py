@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from fairveil.pipeline.rules import rules_in_force
 from fairveil.pipeline.sanitizing import relabeled_columns, untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.privacy.copies import rare_value_check
+from fairveil.privacy.events.verifier import Joined, verify_events
 from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import Audience, classes_of
 from fairveil.privacy.rule_verifier import rule_checks
@@ -33,8 +34,29 @@ from fairveil.table.groups import NO_OUTCOME, with_intersections
 from fairveil.table.weights import survey_weights_in
 
 
-def verify_run(made: Run, table: pd.DataFrame) -> Verification:
-    """Verify `table`, the run's in memory or as read back, against the plan and the source."""
+def verify_run(
+    made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame] | None = None
+) -> Verification:
+    """Verify `table`, the run's in memory or as read back, against the plan and the source.
+
+    Its `related` tables are by default the run's in memory.
+    """
+    found, joined, plan = _verify_alone(made, table), {}, made.basis.plan
+    for name, events in made.related.items():
+        own = events.published if related is None else related[name]
+        alone = _verify_alone(events, own)
+        owners = made.source.related[name].owners[events.source_rows]
+        theirs = table[plan.columns.person].set_axis(made.source_rows).reindex(owners)
+        passed = bool((own[events.source.plan.columns.person].to_numpy() == theirs).all())
+        told = "as asked" if passed else "another's"
+        check = Check("owners", "events’ codes", "each that of its own person", told, passed)
+        joined[name] = Joined(
+            own, events.source.plan, replace(alone, checks=[*alone.checks, check])
+        )
+    return verify_events(found, table, plan, joined) if joined else found
+
+
+def _verify_alone(made: Run, table: pd.DataFrame) -> Verification:
     origin, basis, rows = made.origin, made.basis, made.source_rows
     with step("Verifying"):
         if set(table.columns) != set(made.published.columns) or len(table) != len(rows):

@@ -46,6 +46,27 @@ class Criteria(NamedTuple):
     people: Ints
 
 
+class Guarded(NamedTuple):
+    """A sensitive column: each row's value, and how many have each value in its whole table.
+
+    Below 0 is a row that the column does not show. l and t ask nothing of a class with such a row.
+    """
+
+    codes: Ints
+    counts: NDArray[np.intp]
+    ordered: bool
+
+    @classmethod
+    def of(cls, column: pd.Series, places: NDArray[np.intp], rows: int) -> Guarded:
+        """Among so many `rows`, the column shows those at these `places`."""
+        domain, codes = Domain(column), np.full(rows, -1, dtype=np.int32)
+        codes[places] = domain.codes(column)
+        return cls(codes, np.bincount(codes[places], minlength=domain.size), domain.ordered)
+
+    def take(self, rows: NDArray[np.intp]) -> Guarded:
+        return self._replace(codes=self.codes[rows])
+
+
 def criteria_for(
     table: pd.DataFrame,
     sensitive: Sequence[str],
@@ -55,28 +76,28 @@ def criteria_for(
     t: float | None,
     person: str | None = None,
     whole: Mapping[str, pd.Series] | None = None,
+    earlier: Sequence[Guarded] = (),
 ) -> Criteria:
     """Raises GuaranteeError where even the whole table, as one class, falls short.
 
     Where `table` is a region of a larger one, `whole` counts that one's sensitive values.
+    `earlier` are columns of other releases, for a table with one row a person.
     """
     asked = {"k": k, "l": l, "c": c, "t": t}
     plain = {name: v.item() if isinstance(v, np.generic) else v for name, v in asked.items()}
     section("privacy", {"method": "any", **plain})
     if (l is not None or t is not None) and not sensitive:
         raise InputError("l and t protect sensitive columns, and none is named. Name one.")
-    guarded = sensitive if l is not None or t is not None else ()
-    domains = [Domain(pd.Series(whole[n].index) if whole else column_of(table, n)) for n in guarded]
-    starts = np.cumsum([0, *(domain.size for domain in domains)]).astype(np.int32)
-    values = np.empty((len(guarded), len(table)), dtype=np.int32)
-    share, below, below_sums = (np.zeros(starts[-1]) for _ in range(3))
-    people = np.empty((len(guarded) + 1, 0 if person is None else len(table)), dtype=np.int32)
+    names, guarded = sensitive if l is not None or t is not None else (), []
+    person = None if earlier else person
+    people = np.empty((len(names) + 1, 0 if person is None else len(table)), dtype=np.int32)
     total, unit = len(table), "rows"
     if person is not None:
-        people[0], names = pd.factorize(column_of(table, person), use_na_sentinel=False)
-        total, unit = len(names), "people"
+        people[0], ids = pd.factorize(column_of(table, person), use_na_sentinel=False)
+        total, unit = len(ids), "people"
     checks = [Check("k", "k", f"at least {k}", f"only {total} {unit} in all", total >= k)]
-    for s, (name, domain) in enumerate(zip(guarded, domains, strict=True)):
+    for s, name in enumerate(names):
+        domain = Domain(pd.Series(whole[name].index) if whole else column_of(table, name))
         codes = counted = domain.codes(table[name])
         if person is not None:
             people[s + 1], pairs = pd.factorize(people[0] * np.int64(domain.size) + codes)
@@ -85,30 +106,46 @@ def criteria_for(
         if whole:
             counts[domain.codes(pd.Series(whole[name].index))] = whole[name]
         checks += _whole_table_checks(name, counts, l, c)
-        values[s] = codes + starts[s]
+        guarded.append(Guarded(codes, counts, domain.ordered))
+    if not all(check.passed for check in checks):
+        raise GuaranteeError(checks)
+    criteria = criteria_over([*guarded, *earlier], k, l, c, t, people)
+    everyone = np.arange(len(table), dtype=np.int32)
+    if whole and not satisfies(criteria, everyone, tally_space(criteria)):
+        raise GuaranteeError([Check("l", "l and t", "them in every region", "one without", False)])
+    return criteria
+
+
+def criteria_over(
+    guarded: Sequence[Guarded],
+    k: int,
+    l: int | None = None,
+    c: float | None = None,
+    t: float | None = None,
+    people: Ints | None = None,
+) -> Criteria:
+    starts = np.cumsum([0, *(len(one.counts) for one in guarded)]).astype(np.int32)
+    values = np.empty((len(guarded), len(guarded[0].codes) if guarded else 0), dtype=np.int32)
+    share, below, below_sums = (np.zeros(starts[-1]) for _ in range(3))
+    for s, (codes, counts, _) in enumerate(guarded):
+        values[s] = np.where(codes < 0, codes, codes + starts[s])
         own = slice(starts[s], starts[s + 1])
         share[own] = counts / max(counts.sum(), 1)
         below[own] = counts.cumsum() / max(counts.sum(), 1)
         below_sums[own] = below[own].cumsum()
-    if not all(check.passed for check in checks):
-        raise GuaranteeError(checks)
-    criteria = Criteria(
+    return Criteria(
         k=int(k),
         l=int(l or 1),
         c=float(c or np.inf),
         t=np.inf if t is None else max(t - _MARGIN, 1e-13),
         values=values,
         starts=starts,
-        ordered=np.array([domain.ordered for domain in domains], dtype=bool),
+        ordered=np.array([one.ordered for one in guarded], dtype=bool),
         share=share,
         below=below,
         below_sums=below_sums,
-        people=people,
+        people=np.empty((1, 0), dtype=np.int32) if people is None else people,
     )
-    everyone = np.arange(len(table), dtype=np.int32)
-    if whole and not satisfies(criteria, everyone, tally_space(criteria)):
-        raise GuaranteeError([Check("l", "l and t", "them in every region", "one without", False)])
-    return criteria
 
 
 def _whole_table_checks(
@@ -147,10 +184,13 @@ def satisfies(criteria: Criteria, rows: Ints, space: Ints) -> bool:
     if by_person and len(_once_each(rows, criteria.people[0], met)) < criteria.k:
         return False
     for s in range(len(criteria.ordered)):
-        found = 0
+        found, shown = 0, True
         counted = _once_each(rows, criteria.people[s + 1], met) if by_person else rows
         for row in counted:
             value = criteria.values[s, row]
+            if value < 0:
+                shown = False
+                break
             if tally[value] == 0:
                 present[found] = value
                 found += 1
@@ -164,7 +204,7 @@ def satisfies(criteria: Criteria, rows: Ints, space: Ints) -> bool:
             passed = _distance(criteria, s, seen, tally, len(counted)) <= criteria.t
         for value in seen:
             tally[value] = 0
-        if not passed:
+        if shown and not passed:
             return False
     return True
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from fairveil.findings import UNLISTED, Check
+from fairveil.privacy.events.records import EventRisk
 from fairveil.privacy.identifiers.records import Identifier
 
 
@@ -112,7 +113,8 @@ class Verification:
     `unique_with` is, for each exact column, the share of rows that are unique on it and the
     quasi-identifiers, worst first. `risk_in_context` is from the outsider of `[sharing]`, where
     that one knows more than the quasi-identifiers. With household codes, `unique_households` is
-    the share of households whose members' classes, taken together, are theirs alone.
+    the share of households whose members' classes, taken together, are theirs alone. `events` is
+    what the related tables add.
     """
 
     passed: bool
@@ -136,6 +138,7 @@ class Verification:
     risk_in_context: Risk | None = None
     sample_risk: SampleRisk | None = None
     unique_households: float | None = None
+    events: EventRisk | None = None
     file: str | None = None
     sha256: str | None = None
     kinds: dict[str, str] = field(default_factory=dict, metadata=UNLISTED)

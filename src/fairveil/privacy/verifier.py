@@ -65,7 +65,7 @@ def verify_table(
     k = int(class_sizes(classes, person).min())
     diverse = classes_of(table, [CLASS]) if separate else classes
     sensitive = [
-        diversity_of(diverse, _unpooled(table[name], audience.labels.get(name)), asked, person)
+        diversity_of(diverse, unpooled(table[name], audience.labels.get(name)), asked, person)
         for name in plan.columns.sensitive
     ]
     checks = []
@@ -123,7 +123,13 @@ def verify_table(
         likely = audience.likely_people
         likely = people_by_column(table[own]) if likely is None else likely
         found = replace(found, repeated_people=repeated_people(diverse, likely, least))
-    if person is not None and (coded in table or any(_links(table[n], person) for n in ours)):
+    # With one row a person, a code links nothing within the table.
+    repeats = person is not None and found.people != len(table)
+    if (
+        person is not None
+        and repeats
+        and (coded in table or any(_links(table[n], person) for n in ours))
+    ):
         return replace(found, linked_unique_share=linked_unique_share(classes, person))
     return found
 
@@ -162,7 +168,7 @@ def verification_of(
             Check("k", "k", f"at least {asked.k}", str(k), k >= asked.k, tuple(plan.columns.quasi))
         )
     for found in sensitive:
-        checks += _diversity_checks(found, asked)
+        checks += diversity_checks(found, asked)
     checks += [_withheld_check(columns, plan), *further]
     if plan.safe_harbor:
         checks.append(_identifier_check(identifiers, plan.safe_harbor.allow))
@@ -185,7 +191,7 @@ def verification_of(
     )
 
 
-def _unpooled(column: pd.Series, labels: Labels | None) -> pd.Series:
+def unpooled(column: pd.Series, labels: Labels | None) -> pd.Series:
     """A sensitive number has labels only where Safe Harbor pooled it. `90+` is still a number."""
     if not labels:
         return column
@@ -194,7 +200,7 @@ def _unpooled(column: pd.Series, labels: Labels | None) -> pd.Series:
     return pd.Series(np.array([end[0] for end in ends])[rows], name=column.name)
 
 
-def _diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
+def diversity_checks(found: Diversity, asked: Privacy) -> list[Check]:
     checks, name = [], found.column
     if asked.l is not None:
         checks.append(

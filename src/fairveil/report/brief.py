@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from fairveil.fairness.target_records import TargetMetrics
 from fairveil.findings import CODES, Caution
 from fairveil.formats import count, counted, decimal, is_even, listed, percent, ratio
-from fairveil.report import targets
+from fairveil.report import across, targets
 from fairveil.report.topics import ends, metric_of
 from fairveil.results import ReleaseRecord
 from fairveil.verdict.context import Context
@@ -54,6 +54,8 @@ def who_gets_what(record: ReleaseRecord) -> str:
     shown = sum(column.treatment not in ("withheld", "replaced") for column in record.columns)
     what = f"{counted(rows.released, f'{made}row')} of " * bool(rows.released)
     what += counted(shown, "column")
+    if names := list(record.plan.get("tables", ())):
+        what += f", with their {listed(names, _MOST_NAMES)}"
     if sharing is None:
         return f"The release {'holds' if record.passed else 'would hold'} {what}."
     who = sharing.recipient or "A known recipient"
@@ -96,6 +98,10 @@ def _privacy(record: ReleaseRecord) -> tuple[Grade, str]:
             f"{crowd}, and picks the right one with a chance of "
             f"{chance} {how}: {place} the threshold of {percent(context.threshold)}"
         )
+        if found.events and not (fit := found.events.judged).share_below:
+            text += (
+                f". With {counted(fit.known, 'event')} known too, {count(fit.smallest)} still fit"
+            )
         grade = "good" if context.allows(risk) else "not good" if context.sharing else "take care"
     left = bears_risk(record)
     if not all(check.passed for check in found.checks):
@@ -189,6 +195,9 @@ def _usefulness(record: ReleaseRecord) -> tuple[Grade, str]:
         how = "averaged" if cells == "mean" else "blurred"
         much = ("little", "some", "much")[steps[-1]]
         parts.append(f"the {how} columns lost {much} detail ({percent(lost)})")
+    if (of_events := across.events_lost(record)) is not None:
+        steps.append(sum(of_events > most for most in _DETAIL))
+        parts.append(f"events lost {'up to ' * (len(record.tables) > 1)}{percent(of_events)}")
     if (changed := record.relabeling) and changed.labels_changed:
         parts.append(f"{percent(changed.labels_changed)} of outcomes were changed for fairness")
     if (pairs := record.marginals) and (not steps or record.analyses):

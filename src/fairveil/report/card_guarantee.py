@@ -73,6 +73,11 @@ def _drawn(public: PublicRecord) -> Iterator[str]:
             "and one that resembles somebody is no record of them."
         )
         yield wording.budget_promise(public.privacy, public.counted == "people")
+        if spent := public.budget_so_far:
+            ends.append(
+                f"With {counted(public.earlier, 'earlier release')}, the budget adds up to ε = "
+                f"{spent['epsilon']:g}, δ = {spent['delta']:g}."
+            )
         ends.append("Another release about the same people spends more ε.")
         ends.append("The columns’ possible values and bounds were taken as public.")
     else:
@@ -87,7 +92,14 @@ def _drawn(public: PublicRecord) -> Iterator[str]:
 
 def _ends(public: PublicRecord) -> Iterator[str]:
     privacy = public.privacy
-    if codes := having(public, "person"):
+    if public.tables and not public.events_known:
+        yield "**Events have no k guarantee.** A person’s events may be theirs alone."
+    elif public.tables:
+        yield (
+            "Someone who knows more of a person’s events, or an event’s other columns, may find "
+            "their rows."
+        )
+    elif codes := having(public, "person"):
         yield (
             f"**{LINKED_ENDS}.** {code(codes[0])} is random, but the same on all of a "
             "person’s rows, and their series of rows may be theirs alone."
@@ -114,7 +126,8 @@ def _ends(public: PublicRecord) -> Iterator[str]:
             f"It is the released values of {quoted(drawn)} that were counted. They were changed at "
             "random, and a class’s true ones may be more alike."
         )
-    yield "Another release about the same people can be intersected with this one."
+    other = "A release outside this series" if public.earlier else "Another release"
+    yield f"{other} about the same people can be intersected with this one."
     yield "Outside knowledge can rule rows out, and so narrow a class."
     yield from public.methods.privacy.caveats
 
@@ -138,4 +151,16 @@ def _promises(public: PublicRecord) -> Iterator[str]:
         yield (
             f"**t = {spell(t)}.** In every class, the distribution of {sensitive} is within this "
             "earth mover’s distance of the whole table’s."
+        )
+    if public.events_known:
+        yield (
+            f"**Across the tables.** Any {counted(public.events_known, 'event')} of a person, by "
+            "their quasi-identifiers, with the person’s class and number of rows in each table, "
+            f"fit at least {k} people."
+        )
+    if public.earlier:
+        yield (
+            f"**Across releases.** This holds too for someone who has the "
+            f"{counted(public.earlier, 'earlier release')} of this series, and knows who is in "
+            "each."
         )

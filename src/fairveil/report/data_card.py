@@ -60,11 +60,18 @@ def readme(public: PublicRecord) -> str:
         f"SHA-256: `{public.sha256}`" + _OF_PARTS * public.in_parts,
         *_terms(public),
         *_unfit(public),
+        "## Columns",
         *_columns(public),
+        *["## Treatments"] * bool(public.treatments),
         *_treatments(public),
         *_two_tables(public),
+        *_related(public),
         *_untrue(public),
-        *[_NOTATION] * (public.methods.privacy.cells in ("exact", "range")),
+        *[_NOTATION]
+        * any(
+            one.methods.privacy.cells in ("exact", "range")
+            for one in (public, *public.tables.values())
+        ),
         _FORMULAS,
         *_safe_harbor(public),
         *guarantee(public),
@@ -123,6 +130,8 @@ def _unfit(public: PublicRecord) -> Iterator[str]:
         lines.append(f"Statements about the population that leave out {quoted(survey)}.")
     if survey and privacy.suppresses:
         lines.append("Totals of rare groups, as rows may have been left out.")
+    elif public.earlier and privacy.cells != "drawn":
+        lines.append("Counts, totals and changes between releases, as people may be held back.")
     elif privacy.suppresses or public.methods.fairness.stage == "resample":
         lines.append("Counts and totals, above all of rare groups, as rows may have been left out.")
     yield bullets(lines)
@@ -151,12 +160,11 @@ def _further(public: PublicRecord) -> Iterator[str]:
         )
     elif inputs_of(public):
         yield "`features(rows)` encodes new people’s exact values in the same way."
-    if public.counted == "people" and public.methods.privacy.cells != "drawn":
+    if public.counted == "people" and public.methods.privacy.cells != "drawn" and not public.tables:
         yield "A person may have several rows, so a random split can put them on both sides."
 
 
 def _columns(public: PublicRecord) -> Iterator[str]:
-    yield "## Columns"
     lines = ["| Column | Type | Role | Treatment |", "|---|---|---|---|"]
     for column in public.columns:
         name = code(column.name).replace("|", r"\|")
@@ -179,7 +187,6 @@ def _columns(public: PublicRecord) -> Iterator[str]:
 def _treatments(public: PublicRecord) -> Iterator[str]:
     if not public.treatments:
         return
-    yield "## Treatments"
     yield "These were applied column by column, before the privacy method."
     yield bullets(f"{code(n)}: {in_words(t.keys, code)}" for n, t in public.treatments.items())
     if perturbed := wording.perturbed(public):
@@ -220,6 +227,25 @@ def _two_tables(public: PublicRecord) -> Iterator[str]:
         "and relations across the two are blurred."
     )
     yield f"SHA-256 of the second table: `{public.sensitive_sha256}`"
+
+
+def _related(public: PublicRecord) -> Iterator[str]:
+    for table in public.tables.values():
+        own, main = (having(one, "person")[0] for one in (table, public))
+        yield f"## The related table {code(table.file)}"
+        yield (
+            f"It has {counted(table.rows, 'row')}, in random order. Each is an event of the person "
+            f"whose {code(main)} in {code(public.file)} is its {code(own)}. A person may have none."
+        )
+        yield f"SHA-256: `{table.sha256}`"
+        yield from (*_columns(table), *_treatments(table))
+        if table.rows_per_person:
+            yield f"At most {counted(table.rows_per_person, 'row')} a person were kept, at random."
+        if public.events_known:
+            yield (
+                "Some events were left out, so that a person’s number of rows does not give them "
+                "away. **That number may be too low**, above all for long histories."
+            )
 
 
 def _untrue(public: PublicRecord) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Any
 from fairveil.report.report import plain
 from fairveil.report.terms import UNTRUE
 from fairveil.report.treatments import pram_chances
-from fairveil.report.wording import harbor_clauses, perturbed, sensitive, separated
+from fairveil.report.wording import harbor_clauses, having, perturbed, sensitive, separated
 from fairveil.results import PublicColumn, PublicRecord
 from fairveil.table.package import PACKAGE_FORMAT
 from fairveil.table.reading.formulas import guarded
@@ -26,6 +26,14 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
         resources.append(
             _resource("sensitive", public.sensitive_file, public.sensitive_sha256, second, public)
         )
+    if public.tables:
+        resources[0]["schema"]["primaryKey"] = key = _person_field(resources[0])
+    for name, table in public.tables.items():
+        resources.append(
+            one := _resource(name.lower(), table.file, table.sha256, table.columns, table)
+        )
+        reference = {"resource": resources[0]["name"], "fields": key}
+        one["schema"]["foreignKeys"] = [{"fields": _person_field(one), "reference": reference}]
     guarantee: dict[str, Any] = {
         "format": PACKAGE_FORMAT,
         "version": public.version,
@@ -43,7 +51,24 @@ def datapackage(public: PublicRecord) -> dict[str, Any]:
     }
     if public.methods.fairness.stage == "relabel":
         guarantee["fairness"]["threshold"] = public.threshold
+    if public.tables:
+        guarantee["events_known"] = public.events_known
+        guarantee["tables"] = {
+            name: {
+                "rows": one.rows,
+                "quasi": having(one, "quasi"),
+                "rows_per_person": one.rows_per_person,
+            }
+            for name, one in public.tables.items()
+        }
+    if public.earlier:
+        guarantee["follows"] = {"releases": public.earlier} | (public.budget_so_far or {})
     return plain({"name": "release", "resources": resources, "fairveil": guarantee})
+
+
+def _person_field(resource: dict[str, Any]) -> list[str]:
+    fields = resource["schema"]["fields"]
+    return [field["name"] for field in fields if field["fairveil"]["role"] == "person"]
 
 
 def _resource(

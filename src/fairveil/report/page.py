@@ -12,6 +12,7 @@ from markupsafe import Markup
 from fairveil import formats
 from fairveil.fairness import target_records
 from fairveil.report import (
+    across,
     banner,
     brief,
     charts,
@@ -58,6 +59,7 @@ def _environment() -> Environment:
         metrics_banner=metrics_banner, sweep=sweep, sweep_banner=sweep_banner
     )
     environment.globals.update(
+        across=across,
         attack_findings=attack_findings,
         strength=strength,
         sweep_utility=sweep_utility,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from fairveil.findings import Check
+from fairveil.findings import REPLACED, Check
 from fairveil.formats import chance, count, decimal, interval, listed, percent, point, precise
 from fairveil.report import (
+    across,
     banner,
     brief,
     searches,
@@ -27,6 +28,7 @@ from fairveil.results import (
     VerifyRecord,
 )
 from fairveil.verdict import attacks as attack_findings
+from fairveil.verdict.events import told
 
 _TONES = {"passed": "bold green", "neutral": "bold", "caution": "bold yellow", "failed": "bold red"}
 _MOST_NAMES = 40
@@ -52,7 +54,8 @@ def release(record: ReleaseRecord) -> Summary:
         held.append(f"{listed(unlisted, _MOST_NAMES)} (named nowhere in the plan)")
     # A note of reading says that rows were left out or values changed, which must not go unsaid.
     of_reading = [note for note in record.notes if note in record.reading]
-    notes = [note for note in record.notes if note not in of_reading]
+    replacing = [note for note in record.notes if getattr(note, "code", "") == REPLACED]
+    notes = [note for note in record.notes if note not in (*of_reading, *replacing)]
     small = too_small(ends(record)[1], named=False)
     return Summary(
         *banner_lines(banner.of_release(record), record.checks),
@@ -60,6 +63,9 @@ def release(record: ReleaseRecord) -> Summary:
         *entry("Accepted", [listed(accepted)] if accepted else [], rank=1),
         *_context(record),
         *entry("Rows", [", ".join(tally)], rank=1),
+        *entry("Tables", across.tables(record) if record.passed else [], rank=1),
+        *entry("Series", across.series(record), rank=0),
+        *entry("Warning", replacing, _TONES["caution"], rank=0),
         *entry("Reading", of_reading, rank=1),
         *entry("Treated", [listed(treated, _MOST_NAMES)] if treated else [], rank=1),
         *(
@@ -155,6 +161,7 @@ def tune(record: TuneRecord) -> Summary:
 def verify(record: VerifyRecord) -> Summary:
     achieved = [] if record.k is None else [f"k = {count(record.k)}, counting {record.counted}"]
     achieved += [f"l = {one.l}, t = {precise(one.t)} for {one.column}" for one in record.sensitive]
+    achieved += [told(record.events.judged, record.events.crowd)] if record.events else []
     risks = [("quasi-identifiers", record.risk), ("all columns", record.risk_with_all_columns)]
     return Summary(
         *banner_lines(banner.of_verification(record), record.checks),

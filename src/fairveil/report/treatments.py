@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from fairveil.pipeline.related.plans import plan_of
 from fairveil.plan import Plan
 from fairveil.plan.treatments import Treatment
 from fairveil.privacy.treatments.pooling import RARE
@@ -42,6 +43,10 @@ def in_words(keys: Mapping[str, Any], quote: Callable[[str], str] = str) -> str:
 def of_plan(plan: Mapping[str, Any]) -> dict[str, str]:
     treated = Plan.from_dict(dict(plan)).treated if plan.get("treatments") else {}
     return {name: in_words(rule.given) for name, rule in treated.items()}
+
+
+def of_table(plan: Mapping[str, Any], name: str) -> dict[str, str]:
+    return of_plan(plan_of(Plan.from_dict(dict(plan)), name).to_dict())
 
 
 def pram_chances(found: PublicTreatment) -> tuple[float, float]:

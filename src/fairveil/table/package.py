@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +20,20 @@ PACKAGE_FORMAT = 1
 
 @dataclass(frozen=True)
 class Package:
-    """`files` has the data file, and then anatomy's table of sensitive values."""
+    """`files` has the data file, and then anatomy's table of sensitive values.
+
+    Each of the `related` tables has a package of its own, as their columns may share names.
+    """
 
     files: tuple[str, ...]
     types: dict[str, Kind]
     roles: dict[str, str]
     labels: dict[str, Labels]
+    related: dict[str, Package] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> list[Package]:
+        return [self, *self.related.values()]
 
     @property
     def text(self) -> list[str]:
@@ -47,8 +55,7 @@ class Package:
     def beside(cls, table: str | os.PathLike[str]) -> Package | None:
         """The package of `table`, if that is the data file of one of our releases."""
         path = _absolute(table)
-        package = _in_folder(path.parent)
-        return package if package and package.files[0] == path.name else None
+        return next((one for one in _in_folder(path.parent) if one.files[0] == path.name), None)
 
     @classmethod
     def describing(cls, table: str | os.PathLike[str]) -> Package | None:
@@ -56,16 +63,16 @@ class Package:
         path = _absolute(table)
         if path.suffix == path.parent.suffix == ".parquet":
             path = path.parent
-        package = _in_folder(path.parent)
-        return package if package and path.name in package.files else None
+        return next((one for one in _in_folder(path.parent) if path.name in one.files), None)
 
 
 def _absolute(table: str | os.PathLike[str]) -> Path:
     return Path(os.path.abspath(os.path.expanduser(table)))
 
 
-def _in_folder(folder: Path) -> Package | None:
-    return _ours(folder / PACKAGE) if os.path.isfile(folder / PACKAGE) else None
+def _in_folder(folder: Path) -> list[Package]:
+    package = _ours(folder / PACKAGE) if os.path.isfile(folder / PACKAGE) else None
+    return package.tables if package else []
 
 
 def _ours(path: Path) -> Package | None:
@@ -76,7 +83,12 @@ def _ours(path: Path) -> Package | None:
             return None
         stated = keys["fairveil"]["format"]
         if stated == PACKAGE_FORMAT:
-            return _parsed(keys["resources"])
+            names, resources = keys["fairveil"].get("tables", {}), keys["resources"]
+            related = {
+                n: _parsed([one for one in resources if one["name"] == n.lower()]) for n in names
+            }
+            own = [one for one in resources if one.get("name") not in map(str.lower, names)]
+            return replace(_parsed(own), related=related)
         if not stated > PACKAGE_FORMAT:
             raise ValueError
     except OSError as error:
@@ -92,23 +104,23 @@ def _ours(path: Path) -> Package | None:
     )
 
 
-def _role(field: Any) -> str:
+def _role(column: Any) -> str:
     """Whatever its role in the plan, a pseudonym is no more a feature than an identifier is."""
-    return "identifier" if field.get("treated", {}).get("pseudonym") else field["role"]
+    return "identifier" if column.get("treated", {}).get("pseudonym") else column["role"]
 
 
 def _parsed(resources: Any) -> Package:
     first, *others = (resource["path"] for resource in resources)
     fields = {
-        field["fairveil"].get("name", field["name"]): field["fairveil"]
+        column["fairveil"].get("name", column["name"]): column["fairveil"]
         for resource in resources
-        for field in resource["schema"]["fields"]
+        for column in resource["schema"]["fields"]
     }
     return TypeAdapter(Package).validate_python(
         {
             "files": (first, *others),
-            "types": {name: field["type"] for name, field in fields.items()},
-            "roles": {name: _role(field) for name, field in fields.items()},
-            "labels": {name: field["labels"] for name, field in fields.items()},
+            "types": {name: column["type"] for name, column in fields.items()},
+            "roles": {name: _role(column) for name, column in fields.items()},
+            "labels": {name: column["labels"] for name, column in fields.items()},
         }
     )

@@ -15,6 +15,7 @@ from fairveil.verdict.analyses import lost_findings
 from fairveil.verdict.attacks import FEWEST_TO_VOUCH, attack_cautions, left_out, ran_in_full
 from fairveil.verdict.contents import of_classes, of_identifiers, of_source
 from fairveil.verdict.context import Context, context_cautions
+from fairveil.verdict.events import of_events
 from fairveil.verdict.fairness import fairness_cautions
 
 SEPARATE_ENDS = (
@@ -36,6 +37,11 @@ def release_cautions(record: ReleaseRecord, context: Context) -> list[Caution]:
     # Only a method with no guarantee is judged by the count of rows, so ε is not touched.
     of_release = [*of_method(record.attacks, context, record.rows.read)]
     of_release += [*_of_sanitizer(record), *left_out(context)]
+    if record.series and (epsilon := record.series.epsilon or 0) > _WEAK_EPSILON:
+        text = f"With the earlier releases ε is {epsilon:g}, which promises little."
+        of_release.insert(
+            0, Caution("weak_epsilon", f"{text} Release less often, or at a lower ε.")
+        )
     if privacy.stage is None:
         text = "No privacy method was applied: people may be recognized in the released columns."
         of_release.append(Caution("no_privacy", f"{text} {_GENERALIZE}"))
@@ -54,7 +60,7 @@ def file_cautions(found: Verification, context: Context) -> Iterator[Caution]:
     about = context.privacy
     # Numbers that were drawn under ε are nobody's, however much they look like IDs.
     noise = {name for name, kind in found.kinds.items() if kind == "number" and about.spends_budget}
-    yield from (one for one in of_identifiers(found) if noise.isdisjoint(one.columns))
+    yield from (one for one in of_identifiers(found.identifiers) if noise.isdisjoint(one.columns))
     if found.unlisted:
         text = (
             f"The plan does not release {listed(found.unlisted, _MOST_NAMES)}, yet the file has "
@@ -65,6 +71,8 @@ def file_cautions(found: Verification, context: Context) -> Iterator[Caution]:
     if about.cells != "drawn":
         yield from (*context_cautions(found, context), *of_classes(found, context))
         yield from _of_rows(found, context)
+    if found.events:
+        yield from of_events(found.events, context)
 
 
 def unjudged(found: Verification, context: Context) -> Iterator[Caution]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from fairveil.findings import Caution
 from fairveil.formats import counted, listed
+from fairveil.privacy.identifiers.records import Identifier
 from fairveil.privacy.records import Diversity, Verification
 from fairveil.results import ReleaseRecord
 from fairveil.verdict.context import Context, treatment
@@ -14,8 +15,8 @@ from fairveil.verdict.context import Context, treatment
 _MANY_UNFIT = 0.1
 
 
-def of_identifiers(found: Verification) -> Iterator[Caution]:
-    for one in found.identifiers:
+def of_identifiers(found: list[Identifier]) -> Iterator[Caution]:
+    for one in found:
         text = (
             f"{one.column} holds what look like {one.kind}{' in free text' * one.in_text}, on "
             f"{counted(one.rows, 'row')}. No guarantee hides those. Move it to [columns] "

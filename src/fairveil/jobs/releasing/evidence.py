@@ -34,16 +34,20 @@ from fairveil.fairness.metrics import measure
 from fairveil.fairness.records import GroupMetrics
 from fairveil.fairness.target_metrics import measure_target
 from fairveil.findings import Check, Note
-from fairveil.jobs.provenance import provenance
+from fairveil.jobs.provenance import fingerprint_of, provenance
 from fairveil.pipeline.checks import check_plan
 from fairveil.pipeline.columns import column_records
+from fairveil.pipeline.guiding import guided
 from fairveil.pipeline.ignored import ignored_keys
 from fairveil.pipeline.options import budget_terms
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import methods_of
+from fairveil.pipeline.related.plans import events_known
+from fairveil.pipeline.related.step import shares_histories
 from fairveil.pipeline.rules import rule_notes, source_breaks
 from fairveil.pipeline.run import run
 from fairveil.pipeline.sanitizing import left_readable
+from fairveil.pipeline.series import series_of
 from fairveil.pipeline.source import Source
 from fairveil.pipeline.verification import audience_of, budget_checks, verify_run
 from fairveil.plan import Plan
@@ -52,7 +56,7 @@ from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import table_risk, with_drivers
 from fairveil.privacy.sample_risk import sample_risk
 from fairveil.report import Report
-from fairveil.results import ReleaseRecord, Rows, Weight
+from fairveil.results import RelatedRecord, ReleaseRecord, Rows, Weight
 from fairveil.search.resolve import resolve, search_checks
 from fairveil.table.groups import NO_OUTCOME, each_column, intersect
 from fairveil.table.kinds import distinct, loose
@@ -65,7 +69,20 @@ _CENSUS = 1.05
 def prepare_release(source: Source, seed: int) -> tuple[Run, ReleaseRecord]:
     """A run that passed every check in memory, with its evidence. Else, GuaranteeError."""
     made, record = gather_evidence(source, seed)
-    return made, judge(record, made, verify_run(made, made.published))
+    related = {name: one.published for name, one in made.related.items()}
+    return made, examine(record, made, made.published, related)
+
+
+def examine(
+    record: ReleaseRecord, made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame]
+) -> ReleaseRecord:
+    """Verify a run's tables, in memory or as read back, alone and beside earlier releases."""
+    found = verify_run(made, table, related)
+    if found.passed:
+        series, checks = series_of(made, table, related)
+        passed, record = all(check.passed for check in checks), replace(record, series=series)
+        found = replace(found, checks=[*found.checks, *checks], passed=passed)
+    return judge(record, made, found)
 
 
 def gather_evidence(source: Source, seed: int) -> tuple[Run, ReleaseRecord]:
@@ -73,8 +90,9 @@ def gather_evidence(source: Source, seed: int) -> tuple[Run, ReleaseRecord]:
     check_plan(source.plan)
     for name, hierarchy in source.hierarchies.items():
         hierarchy.check_covers(source.table[name])
-    holdout, record = Holdout(source, seed), _before(source, seed)
+    record = _before(source, seed)
     try:
+        holdout = Holdout(source := guided(source, seed), seed)
         plan, search = resolve(holdout, source.plan)
         record = replace(record, plan=plan.to_dict(), search=search)
         made = run(source.under(plan), seed)
@@ -137,6 +155,8 @@ def blank_record(source: Source, seed: int) -> ReleaseRecord:
         fits=list(source.fits),
         methods=methods_of(source.plan),
         budget_terms=budget_terms(source.plan),
+        secret=source.secret.fingerprint if source.secret else None,
+        fingerprint=fingerprint_of(source),
     )
 
 
@@ -196,6 +216,8 @@ def _after(record: ReleaseRecord, made: Run, holdout: Holdout) -> ReleaseRecord:
         sanitizing=sanitizing_of(made),
         relabeling=relabeling_of(made),
         information_loss=loss_of(made),
+        tables={name: _of_related(made, name) for name in made.related},
+        whole_histories=bool(events_known(plan)) and shares_histories(made.source),
         labels_after=_labels(made),
         weights=_weights(made),
         untrue_labels=untrue_labels(
@@ -217,6 +239,24 @@ def _after(record: ReleaseRecord, made: Run, holdout: Holdout) -> ReleaseRecord:
     with _privately(record, "The attacks"):
         return replace(record, attacks=quick_attacks(made, final, plan.attacks, plan.sharing))
     return record
+
+
+def _of_related(made: Run, name: str) -> RelatedRecord:
+    events, (source, owners) = made.related[name], made.source.related[name]
+    theirs = int(np.isin(owners, made.source_rows).sum())
+    suppressed, released = len(events.suppressed), len(events.table)
+    return RelatedRecord(
+        source=source.name,
+        columns=events.columns,
+        reading=list(source.reading),
+        read=len(source.of_someone),
+        without_person=len(source.of_someone) - len(owners),
+        of_left_out=len(owners) - theirs,
+        over_limit=theirs - suppressed - released,
+        suppressed=suppressed,
+        released=released,
+        information_loss=loss_of(replace(events, suppressed=events.suppressed[:0])),
+    )
 
 
 def untrue_labels(source: Source, used: Mapping[str, set[str]]) -> dict[str, int]:

@@ -6,16 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
+import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
+from fairveil.jobs.inputs.previous import store
 from fairveil.jobs.inputs.released_file import SOURCE_ROW, read_ours
 from fairveil.jobs.provenance import sha256
-from fairveil.jobs.releasing.evidence import judge
-from fairveil.jobs.releasing.publishing import FOLDERS, Draft, Inputs, public_record
+from fairveil.jobs.releasing.evidence import examine
+from fairveil.jobs.releasing.publishing import (
+    FOLDERS,
+    Draft,
+    Inputs,
+    public_record,
+    public_table,
+    replacing,
+)
 from fairveil.jobs.writing.output import PathLike, staged
+from fairveil.jobs.writing.ownership import KEY
 from fairveil.pipeline.records import Run
-from fairveil.pipeline.verification import verify_run
+from fairveil.pipeline.series import as_written
 from fairveil.privacy.separate import SENSITIVE_FILE, take_apart
 from fairveil.report import Report, Reported
 from fairveil.results import ReleaseRecord
@@ -28,7 +38,7 @@ class Release(Reported):
     """A protected table and its evidence, as `release` returns them.
 
     `data` is the table to share, with anatomy's `sensitive`. `key` and `report` stay private.
-    Synthetic rows have no key.
+    Synthetic rows have no key. `tables` has the related tables to share, by name.
     """
 
     def __init__(self, made: Run, record: ReleaseRecord, inputs: Inputs) -> None:
@@ -38,6 +48,9 @@ class Release(Reported):
         self.sensitive: pd.DataFrame | None = None
         if made.classes is not None:
             self.data, self.sensitive = take_apart(self.data, made.source.plan.columns.sensitive)
+        self.tables: dict[str, pd.DataFrame] = {
+            name: events.published.reset_index(drop=True) for name, events in made.related.items()
+        }
         self.key: pd.DataFrame | None = None
         if made.synthetic is None:
             self.key = pd.DataFrame({SOURCE_ROW: made.source_rows + 1})
@@ -66,33 +79,54 @@ class Release(Reported):
         check_format(format)
         self._inputs.claim(out, force)
         with staged(out, FOLDERS, force) as folder:
-            self._fill(folder, format or "csv")
+            self._fill(folder, format or "csv", Path(out))
         return Path(out)
 
-    def _fill(self, folder: Path, format: Format) -> None:
-        """Write, read back, verify, judge, and only then publish."""
+    def _fill(self, folder: Path, format: Format, over: Path | None = None) -> None:
+        """Write, read back, verify, judge, and only then publish, perhaps `over` another release."""
         made, draft = self._made, Draft(folder)
         data = draft.unverified / f"data.{format}"
         second = data.with_stem(SENSITIVE_FILE)
         write_table(self.data, data)
         if self.sensitive is not None:
             write_table(self.sensitive, second)
-        basis = made.basis
+        basis, related = made.basis, {}
         written = read_ours(data, basis.plan, basis.types, separate=self.sensitive is not None)
-        record = judge(self._record, made, verify_run(made, written))
+        for name, events in made.related.items():
+            write_table(self.tables[name], file := data.with_stem(name))
+            related[name] = read_ours(file, events.source.plan, events.source.types)
+        record = examine(self._record, made, written, related)
 
-        labelled = made.source.labels.keys() & set(made.published.columns)
-        used = {name: set(made.published[name].unique()) for name in labelled}
-        public = public_record(made, record, data.name, sha256(data), used)
+        public = public_record(made, record, data.name, sha256(data), _labels_used(made))
         if self.sensitive is not None:
             public = replace(public, sensitive_file=second.name, sensitive_sha256=sha256(second))
+        tables = {
+            name: public_table(public, made, name, data.with_stem(name), _labels_used(events))
+            for name, events in made.related.items()
+        }
+        self._keep_private(draft.private)
+        if made.source.secret and (latest := as_written(made, written, related)):
+            store(draft.private, latest, made.source.earlier)
+        public, record = replace(public, tables=tables), replacing(record, over) if over else record
+        self.report = draft.publish(public, record, made.source)
+
+    def _keep_private(self, private: Path) -> None:
+        """What leads back from the release to its source."""
+        made = self._made
         if self.key is not None:
-            write_table(self.key, draft.private / "key.csv")
+            write_table(self.key, private / KEY)
+        for name, events in made.related.items():
+            rows = np.flatnonzero(events.source.of_someone)[events.source_rows]
+            write_table(pd.DataFrame({SOURCE_ROW: rows + 1}), private / f"key-{name}.csv")
         if made.codes is not None:
             real = made.source.table[made.source.plan.columns.person]
             pairs = pd.DataFrame({"code": made.codes, "person": real}).drop_duplicates()
-            write_table(pairs, draft.private / "persons.csv")
-        self.report = draft.publish(public, record, made.source)
+            write_table(pairs, private / "persons.csv")
+
+
+def _labels_used(made: Run) -> dict[str, set[str]]:
+    labelled = made.source.labels.keys() & set(made.published.columns)
+    return {name: set(made.published[name].unique()) for name in labelled}
 
 
 def check_format(format: str | None) -> None:

@@ -33,8 +33,9 @@ from fairveil.jobs.releasing.evidence import (
     refusal,
     untrue_labels,
 )
-from fairveil.jobs.releasing.publishing import FOLDERS, Draft, public_record
+from fairveil.jobs.releasing.publishing import FOLDERS, Draft, public_record, replacing
 from fairveil.jobs.writing.output import PathLike, staged
+from fairveil.jobs.writing.ownership import KEY
 from fairveil.parallel import on_cluster
 from fairveil.pipeline.records import Run
 from fairveil.plan import Plan
@@ -66,7 +67,7 @@ def release_on_cluster(
         # Models and attacks are measured on a release of the sample.
         with _refusing(found, seed, f", in {where}"), found_in(where):
             small, record = gather_evidence(sample, seed)
-        return ClusterRelease(_fill(folder.resolve(), pieces, found, small, record))
+        return ClusterRelease(_fill(folder.resolve(), pieces, found, small, record, Path(out)))
 
 
 @contextmanager
@@ -81,7 +82,7 @@ def _refusing(found: Survey, seed: int, where: str = "") -> Iterator[None]:
 
 
 def _fill(
-    folder: Path, pieces: list[Piece], found: Survey, small: Run, record: ReleaseRecord
+    folder: Path, pieces: list[Piece], found: Survey, small: Run, record: ReleaseRecord, out: Path
 ) -> Report:
     """De-identify each region, weigh, shuffle, write, read back, verify, judge and publish."""
     sample, draft, scratch = found.sample, Draft(folder), folder / "scratch"
@@ -91,7 +92,7 @@ def _fill(
         cutting, regions = cut_regions(pieces, found, scratch, small.seed)
     weigher = fitted_weigher(sample, regions, small.seed) if small.weighted else None
     writing = Writing(cutting, [one.file for one in regions], weigher, found.fractional, data)
-    checks = write_parts(writing, regions, draft.private / "key.csv")
+    checks = write_parts(writing, regions, draft.private / KEY)
     types = {name: found.reading.types[name] for name in sample.released}
     types |= {weigher.weight_column: "number"} if weigher else {}
     checking = Checking(as_written(sample.plan, types), small.weight_column, scratch)
@@ -124,7 +125,7 @@ def _fill(
 
     digest = hashlib.sha256("".join(map(sha256, sorted(data.iterdir()))).encode()).hexdigest()
     public = replace(public_record(small, record, DATA, digest, used), in_parts=True)
-    return draft.publish(public, record, sample)
+    return draft.publish(public, replacing(record, out), sample)
 
 
 def _notes(found: Survey, regions: list[Region]) -> Iterator[Note]:

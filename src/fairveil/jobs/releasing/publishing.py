@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import csv
+import itertools
 import json
+import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from fairveil.findings import REPLACED, Note
 from fairveil.jobs.provenance import sha256
 from fairveil.jobs.releasing.treated import public_treatments
 from fairveil.jobs.writing.output import (
@@ -20,10 +24,11 @@ from fairveil.jobs.writing.output import (
     staged,
     write_text,
 )
-from fairveil.jobs.writing.ownership import PAGE, PLAN, PRIVATE, PUBLIC
+from fairveil.jobs.writing.ownership import PAGE, PLAN, PRIVATE, PUBLIC, REPORT
 from fairveil.jobs.writing.reports import write_report
 from fairveil.pipeline.records import Run
-from fairveil.pipeline.registry import is_built_in, method_class
+from fairveil.pipeline.registry import is_built_in, method_class, methods_of
+from fairveil.pipeline.related.plans import events_known
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 from fairveil.report import Report
@@ -43,17 +48,20 @@ _RELEASED = (PUBLIC, f"{PRIVATE}/*.csv")
 
 @dataclass(frozen=True)
 class Inputs:
-    """The files that a release is made from. Its tables are the source and the population."""
+    """The files that a release is made from. Its tables are all that must not be replaced."""
 
     tables: list[Path]
     plan: list[Path]
     hierarchies: list[Path]
 
     @classmethod
-    def of(cls, table: object, given: object, plan: Plan) -> Inputs:
+    def of(cls, table: object, given: object, plan: Plan, *others: object) -> Inputs:
         plan_file = [] if isinstance(given, Plan) else files_among(given)
-        hierarchies = files_among(*plan.columns.hierarchies.values())
-        return cls(files_among(table, plan.risk.population), plan_file, hierarchies)
+        sections = [plan.columns, *(one.columns for one in plan.tables.values())]
+        hierarchies = files_among(*(file for one in sections for file in one.hierarchies.values()))
+        related = [one.source for one in plan.tables.values()]
+        tables = files_among(table, plan.risk.population, *related, *others)
+        return cls(tables, plan_file, hierarchies)
 
     def claim(self, out: PathLike | None, force: bool) -> None:
         """A release stores its plan and hierarchies anew, so it may be made from those."""
@@ -90,6 +98,27 @@ class Draft:
         write_report(report, self.private)
         self.unverified.rename(self.unverified.with_name(PUBLIC))
         return report
+
+
+def replacing(record: ReleaseRecord, out: Path) -> ReleaseRecord:
+    """With a note, if `out` holds a release of other rows that this one takes no account of."""
+    if record.series or not any(any(out.glob(pattern)) for pattern in _RELEASED):
+        return record
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        old = json.loads((out / PRIVATE / REPORT).read_bytes())
+        if "fingerprint" in old:
+            same = old["fingerprint"] == record.fingerprint
+        else:
+            same = old["provenance"]["hashes"]["source"] == record.provenance.hashes["source"]
+        if same:
+            return record
+    text = "can narrow people to fewer than k, or expose who is new"
+    if record.methods.privacy.spends_budget:
+        text = "has had the sum of their ε"
+    elif not record.methods.privacy.guarantee:
+        text = "can compare them, and expose who is new"
+    text = f"A release of other rows was replaced. Whoever holds both {text}: see --previous."
+    return replace(record, notes=[*record.notes, Note(REPLACED, text)])
 
 
 def write_failure(report: Report, out: PathLike, force: bool, inputs: Inputs) -> Path:
@@ -141,6 +170,32 @@ def public_record(
             for one in ([] if record.methods.privacy.spends_budget else record.recipients)
         },
         terms={key: text for key, text in keys.get("sharing", {}).items() if key in _TERMS},
+        events_known=events_known(plan),
+        earlier=len(made.source.earlier),
+        budget_so_far={"epsilon": series.epsilon, "delta": series.delta or 0.0}
+        if (series := record.series) and series.epsilon
+        else None,
+    )
+
+
+def public_table(
+    main: PublicRecord, made: Run, name: str, file: Path, used: Mapping[str, set[str]]
+) -> PublicRecord:
+    """What the recipient is told of a related table."""
+    events = made.related[name]
+    return PublicRecord(
+        file=file.name,
+        sha256=sha256(file),
+        rows=len(events.table),
+        columns=list(_public_columns(events, used)),
+        privacy={},
+        fairness={},
+        target=None,
+        protected=[],
+        version=main.version,
+        methods=methods_of(events.source.plan),
+        treatments=public_treatments(events),
+        rows_per_person=made.source.plan.tables[name].rows_per_person,
     )
 
 
@@ -166,10 +221,16 @@ def _copy_name(number: int) -> str:
 
 def _stored_plan(source: Source, private: Path) -> Plan:
     """The plan as run, with its own copy of each hierarchy, so that it opens wherever it goes."""
-    copies = {}
-    for number, (name, hierarchy) in enumerate(source.treatments.hierarchies.items(), start=1):
-        copies[name] = _copy_name(number)
-        with (private / copies[name]).open("w", encoding="utf-8-sig", newline="") as file:
-            rows = ((value, *path) for value, path in hierarchy.paths.items())
-            csv.writer(file, delimiter=";").writerows(rows)
-    return source.plan.changed(columns={"hierarchies": copies}) if copies else source.plan
+    keys, numbers = source.plan.to_dict(), itertools.count(1)
+    related = [(keys["tables"][name], one.source) for name, one in source.related.items()]
+    for section, table in [(keys["columns"], source), *related]:
+        copies = {}
+        for name, hierarchy in table.treatments.hierarchies.items():
+            copies[name] = _copy_name(next(numbers))
+            with (private / copies[name]).open("w", encoding="utf-8-sig", newline="") as file:
+                rows = ((value, *path) for value, path in hierarchy.paths.items())
+                csv.writer(file, delimiter=";").writerows(rows)
+        section |= {"hierarchies": copies} if copies else {}
+        if "source" in section:
+            section["source"] = os.path.abspath(os.path.expanduser(section["source"]))
+    return Plan.from_dict(keys)

@@ -11,7 +11,7 @@ from fairveil.errors import InputError
 from fairveil.table.package import PACKAGE, Package
 
 PUBLIC, PRIVATE, FRONTIER = "public", "private", "frontier"
-REPORT, PAGE, PLAN = "report.json", "report.html", "plan.toml"
+REPORT, PAGE, PLAN, KEY = "report.json", "report.html", "plan.toml", "key.csv"
 RESULTS, TRIALS = "results.csv", "trials.csv"
 FRONTIER_MARK, DEMO_MARK = ".fairveil", ".fairveil-demo"
 
@@ -53,7 +53,7 @@ def released(out: Path) -> set[Path]:
     """A release's files. Either folder may have been moved away, so each speaks for itself."""
     files = reported(out / PRIVATE, "release")
     with suppress(InputError):
-        tables = Package.read(out / PUBLIC / PACKAGE).files
+        tables = [n for one in Package.read(out / PUBLIC / PACKAGE).tables for n in one.files]
         files |= {out / PUBLIC / name for name in (*tables, "README.md", PACKAGE)}
         files |= {part for name in tables for part in (out / PUBLIC / name).glob(_PARTS)}
     return files

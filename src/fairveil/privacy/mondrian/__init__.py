@@ -14,6 +14,7 @@ from fairveil.privacy.base import Deidentifier
 from fairveil.privacy.criteria import Ints, criteria_for
 from fairveil.privacy.mondrian.dimensions import TreeDimension, dimension_of, space_of
 from fairveil.privacy.mondrian.partition import Partition
+from fairveil.privacy.promise import BLOCK, Guide
 from fairveil.table.cells import ANYTHING, as_cells, cell_column
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
@@ -67,6 +68,8 @@ class Mondrian(Deidentifier):
 
     # In a region of a cluster: each column's counts in the whole table, which loss and t go by.
     _whole: Mapping[str, pd.Series] | None = None
+    # Beside related tables or after earlier releases. Each table then has the guide's columns.
+    _guide: Guide | None = None
 
     def __init__(
         self,
@@ -120,11 +123,12 @@ class Mondrian(Deidentifier):
 
     def _fit(self, table: pd.DataFrame) -> NDArray[np.intp]:
         self._begin_fit(table)
-        whole = self._whole
+        whole, guide = self._whole, self._guide
         quasi, sensitive = self._roles(table)
         hierarchies = self._hierarchies(self.hierarchies, quasi)
+        earlier = guide.earlier if guide else ()
         criteria = criteria_for(
-            table, sensitive, self.k, self.l, self.c, self.t, self.person, whole
+            table, sensitive, self.k, self.l, self.c, self.t, self.person, whole, earlier
         )
         # Cutting on a column that is withheld or sensitive would spell it out in the ranges.
         rules = {name: rule for name, rule in as_rules(self.protected).items() if name in quasi}
@@ -134,7 +138,7 @@ class Mondrian(Deidentifier):
             )
             if name in hierarchies
             else dimension_of(table[name], (whole or {}).get(name))
-            for name in quasi
+            for name in (*quasi, *(guide.aid_names if guide else ()))
         }
         codes = self._encode(table)
         groups = {
@@ -143,11 +147,12 @@ class Mondrian(Deidentifier):
         self.partition_ = partition = Partition(
             space_of(list(self.dimensions_.values()), codes),
             criteria,
-            {quasi.index(name): members for name, members in groups.items()},
+            ({len(self.dimensions_): guide.blocks} if guide else {})
+            | {quasi.index(name): members for name, members in groups.items()},
         )
         self.cells_ = {
             name: dimension.cells(column[partition.order], partition.starts)
-            for (name, dimension), column in zip(self.dimensions_.items(), codes, strict=True)
+            for (name, dimension), column in zip(self.dimensions_.items(), codes, strict=False)
         }
         self._note_merges(groups)
         classes = partition.classes()
@@ -175,9 +180,11 @@ class Mondrian(Deidentifier):
             )
 
     def _encode(self, table: pd.DataFrame) -> Ints:
-        codes = np.empty((len(self.dimensions_), len(table)), dtype=np.int32)
-        for row, (name, dimension) in zip(codes, self.dimensions_.items(), strict=True):
+        codes = np.empty((len(self.dimensions_) + bool(self._guide), len(table)), dtype=np.int32)
+        for row, (name, dimension) in zip(codes, self.dimensions_.items(), strict=False):
             row[:] = dimension.encode(column_of(table, name))
+        if self._guide:
+            codes[-1] = table[BLOCK]
         return codes
 
     def _generalize(self, table: pd.DataFrame, classes: NDArray[np.intp]) -> pd.DataFrame:

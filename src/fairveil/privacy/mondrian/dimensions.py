@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ class Dimension:
         self.ancestors = np.zeros((1, self.domain.missing), dtype=np.int32)
         self.ancestor_loss: NDArray[np.float64] = np.ones((1, self.domain.missing))
 
-    @property
+    @cached_property
     def axis(self) -> NDArray[np.float64]:
         """Each code's place, on a scale where the whole span is 1."""
         return self.domain.positions / (self.domain.span or 1)
@@ -98,7 +99,7 @@ class RankDimension(Dimension):
         self._places = np.array(places, dtype=np.intp)[self._leaves]
         self._rank = np.append(np.argsort(self._leaves), [self.domain.missing, UNSEEN])
 
-    @property
+    @cached_property
     def axis(self) -> NDArray[np.float64]:
         return np.asarray(self._places / max(self._places.max(initial=0), len(self._order) - 1))
 
@@ -193,24 +194,31 @@ class TreeDimension(Dimension):
         return write_set(members) if len(members) > 1 else write_value(members[0])
 
 
-def space_of(dimensions: Sequence[Dimension], codes: Ints) -> Space:
-    domains = [dimension.domain for dimension in dimensions]
-    starts = np.cumsum([0, *(domain.missing + 1 for domain in domains)]).astype(np.int32)
+def space_of(dimensions: Sequence[Dimension], codes: Ints, *, narrow: bool = False) -> Space:
+    """If `narrow`, it has only the values that occur, and `codes` are renumbered in place."""
+    values = []
+    for column, dimension in enumerate(dimensions):
+        if narrow:
+            found, codes[column] = np.unique(codes[column], return_inverse=True)
+            values.append(found[found < dimension.domain.missing])
+        else:
+            values.append(np.arange(dimension.domain.missing, dtype=np.int32))
+    starts = np.cumsum([0, *(len(own) + 1 for own in values)]).astype(np.int32)
     depth = max(len(dimension.ancestors) for dimension in dimensions)
     axis = np.zeros(starts[-1])
     ancestors = np.zeros((depth, starts[-1]), dtype=np.int32)
     ancestor_loss = np.ones((depth, starts[-1]))
-    for dimension, domain, start in zip(dimensions, domains, starts, strict=False):
-        own, levels = slice(start, start + domain.missing), len(dimension.ancestors)
-        axis[own] = dimension.axis
-        ancestors[:levels, own] = dimension.ancestors
-        ancestor_loss[:levels, own] = dimension.ancestor_loss
+    for dimension, own, start in zip(dimensions, values, starts, strict=False):
+        places, levels = slice(start, start + len(own)), len(dimension.ancestors)
+        axis[places] = dimension.axis[own]
+        ancestors[:levels, places] = dimension.ancestors[:, own]
+        ancestor_loss[:levels, places] = dimension.ancestor_loss[:, own]
     return Space(
         codes=codes,
         shapes=np.array([dimension.shape for dimension in dimensions], dtype=np.int32),
         starts=starts,
-        missing=np.array([domain.missing for domain in domains], dtype=np.int32),
-        sizes=np.array([domain.size for domain in domains], dtype=np.float64),
+        missing=np.array([len(own) for own in values], dtype=np.int32),
+        sizes=np.array([dimension.domain.size for dimension in dimensions], dtype=np.float64),
         axis=axis,
         ancestors=ancestors,
         ancestor_loss=ancestor_loss,

@@ -26,7 +26,10 @@ GREEDY_DEPTH = 60
 
 
 class Space(NamedTuple):
-    """The quasi-identifiers. Column j has the values from `starts[j]` of the per-value arrays."""
+    """The quasi-identifiers. Column j has the values from `starts[j]` of the per-value arrays.
+
+    `codes` may have further lines, for groups that are cut apart first. The kernel leaves those.
+    """
 
     codes: Ints
     shapes: Ints

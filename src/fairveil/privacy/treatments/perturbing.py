@@ -6,27 +6,30 @@ A person's equal values in a column share one draw. Else their rows would averag
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Floats, Indexes
-from fairveil.privacy.secret import Secret
+from fairveil.plan.base import folded
+from fairveil.privacy.secret import DIGITS, LETTERS, KeyedDraws, Secret, spelled
 from fairveil.privacy.treatments.coarsening import Treatments, as_numbers, rounded
 from fairveil.table.cells import cell_column
 from fairveil.table.kinds import FIRST_MOMENT, LAST_MOMENT, distinct, loose, positions
 from fairveil.table.order import in_order
 
-_LETTERS, _LETTER_COUNT, _DIGITS = "BCDFGHJKLMNPQRSTVWXZ", 6, 10
-PSEUDONYM = rf"[{_LETTERS}]{{{_LETTER_COUNT}}}-[0-9]{{{_DIGITS}}}"
+_LETTER_COUNT = 6
+PSEUDONYM = rf"[{LETTERS}]{{{_LETTER_COUNT}}}-[0-9]{{{DIGITS}}}"
+
+People = tuple[Indexes, pd.Index]
 
 
 def perturb(
     exact: pd.Series,
     treatments: Treatments,
     secret: Secret,
-    people: tuple[Indexes, Iterable[str]] | None,
+    people: People | None,
     values: Sequence[str] | None = None,
 ) -> pd.Series:
     """A column with all its treatments. `people` has each row's person, and each person's ID.
@@ -35,6 +38,8 @@ def perturb(
     """
     name, column, person = str(exact.name), exact, people[0] if people else None
     rule = treatments.rules[name]
+    # Another table, or next year's, may spell the name in another case.
+    name = folded(name) if secret.shared else name
     if rule.shift_days:
         column = _shifted(column, _offsets(rule.shift_days, secret, people, len(column)))
     if rule.swap or rule.noise:
@@ -45,12 +50,14 @@ def perturb(
         if rule.swap:
             numbers = _swapped(numbers, rule.swap, rng)
         if rule.noise:
-            noisy = numbers + rng.normal(0, rule.noise, len(numbers))
+            draws = _keyed(column, people, secret, name, rule.noise) or rng
+            noisy = numbers + draws.normal(0, rule.noise, len(numbers))
             numbers = rounded(noisy, noise_step(rule.noise))
         column = as_numbers(numbers[units], column)
     column = treatments.coarsen(column)
     if rule.pram:
-        column = _randomized(column, rule.pram, secret.rng(name, rule.pram), person, values)
+        draws = _keyed(column, people, secret, name, rule.pram) or secret.rng(name, rule.pram)
+        column = _randomized(column, rule.pram, draws, person, values)
     if rule.pseudonym:
         rows, texts = distinct(column)
         column = cell_column(rows, pseudonyms(texts, name, secret), column)
@@ -68,9 +75,18 @@ def draws_of(column: pd.Series, person: Indexes | None) -> tuple[Indexes, Indexe
     return units, firsts
 
 
-def _offsets(
-    most: int, secret: Secret, people: tuple[Indexes, Iterable[str]] | None, rows: int
-) -> Indexes:
+def _keyed(
+    column: pd.Series, people: People | None, secret: Secret, *purpose: object
+) -> KeyedDraws | None:
+    """A value that is released again must get the same draw, or the two would be averaged."""
+    if people is None or not secret.shared:
+        return None
+    (rows, texts), firsts = distinct(column), draws_of(column, people[0])[1]
+    pairs = zip(people[1][people[0][firsts]], rows[firsts], strict=True)
+    return KeyedDraws(secret, [repr((who, texts[row])) for who, row in pairs], *purpose)
+
+
+def _offsets(most: int, secret: Secret, people: People | None, rows: int) -> Indexes:
     """From -most to most days, and never 0. The column plays no part, so intervals are kept."""
     if people is None:
         drawn = secret.rng("shift", most).integers(2 * most, size=rows)
@@ -116,7 +132,7 @@ def pram_values(column: pd.Series) -> list[str]:
 def _randomized(
     column: pd.Series,
     chance: float,
-    rng: np.random.Generator,
+    rng: np.random.Generator | KeyedDraws,
     person: Indexes | None,
     values: Sequence[str] | None,
 ) -> pd.Series:
@@ -136,9 +152,6 @@ def _randomized(
 
 def pseudonyms(texts: Sequence[str], name: str, secret: Secret) -> list[str]:
     """About 59 bits each, so that two of ten million values share one less than once in 10,000."""
-    letters, digits = np.divmod(secret.numbers(texts, "pseudonym", name), 10**_DIGITS)
-    base = len(_LETTERS)
-    places = letters.astype(np.int64)[:, None] // base ** np.arange(_LETTER_COUNT) % base
-    words = np.array(list(_LETTERS))[places].view(f"U{_LETTER_COUNT}").ravel()
-    parts = zip(texts, words.tolist(), digits.tolist(), strict=True)
-    return [text and f"{word}-{number:0{_DIGITS}}" for text, word, number in parts]
+    letters, digits = np.divmod(secret.numbers(texts, "pseudonym", name), 10**DIGITS)
+    codes = spelled(letters, _LETTER_COUNT, digits)
+    return [text and code for text, code in zip(texts, codes, strict=True)]

@@ -1,0 +1,106 @@
+"""Works out, before a run, what related tables and earlier releases ask of the main table."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from fairveil.arrays import Indexes
+from fairveil.errors import GuaranteeError
+from fairveil.findings import Check
+from fairveil.pipeline.records import Run
+from fairveil.pipeline.registry import method_class, methods_of
+from fairveil.pipeline.related.plans import events_known
+from fairveil.pipeline.source import Source, person_ids
+from fairveil.pipeline.treating import secret_of, treat
+from fairveil.plan import Plan
+from fairveil.privacy.criteria import Guarded
+from fairveil.privacy.events.trimming import among_first, even_out
+from fairveil.privacy.promise import HELD_BACK, Guide, Promise, members_of
+from fairveil.privacy.series.holding_back import hold_back
+from fairveil.table.domain import Domain
+
+
+def takes_guide(plan: Plan) -> bool:
+    """Whether the plan's method can keep given people apart. That takes Mondrian's cuts."""
+    return hasattr(method_class("privacy", plan), "_guide")
+
+
+def guarded_by(plan: Plan) -> list[str]:
+    """The columns that l and t cover."""
+    asked = plan.privacy.options if plan.privacy else {}
+    return plan.columns.sensitive if {"l", "t"} & asked.keys() else []
+
+
+def codes_of(source: Source, seed: int) -> pd.Index:
+    """Each person's code under the run's secret."""
+    return pd.Index(secret_of(source, seed).codes(person_ids(source.table, source.plan)[1]))
+
+
+def guided(source: Source, seed: int) -> Source:
+    plan, known = source.plan, events_known(source.plan)
+    crossed = bool(source.earlier) and not methods_of(plan).privacy.spends_budget
+    if not (plan.privacy and takes_guide(plan) and (crossed or known)):
+        return source
+    table, codes = treat(Run.of(source, seed)).table, codes_of(source, seed)
+    guide = Guide(*np.zeros((2, len(table)), dtype=np.intp))
+    if crossed:
+        guide = hold_back(codes, table[guarded_by(plan)], source.earlier, plan.privacy, bool(known))
+    source, able = replace(source, guide=guide).sharing_digest(source), guide.blocks != HELD_BACK
+    if not able.any():
+        found = "that all would have to be held back, as too few joined or too many left"
+        raise GuaranteeError([Check("k_across", "k across releases", "some people", found, False)])
+    if not known:
+        return source
+    runs, people = treated_events(source, seed, able), np.flatnonzero(able)
+    owners = {name: source.related[name].owners[one.source_rows] for name, one in runs.items()}
+    counts = np.stack([np.bincount(own, minlength=len(table))[people] for own in owners.values()])
+    parts, blocks = members_of(guide.parts[people], codes[people].argsort()), guide.blocks.copy()
+    # People with as many rows share a class, or the rows of most would have to go.
+    for number, level in enumerate(even_out(parts, counts, promise_of(source, table[able]))[0]):
+        blocks[people[level]] = number
+    aids = [
+        _middles(one.table[column], owners[name], len(table))
+        for name, one in runs.items()
+        for column in one.source.plan.columns.quasi
+    ]
+    return replace(source, guide=replace(guide, blocks=blocks, aids=aids)).sharing_digest(source)
+
+
+def promise_of(source: Source, table: pd.DataFrame) -> Promise:
+    """For the people of `table`, which is indexed by their rows in the source."""
+    assert source.plan.privacy is not None
+    places = np.arange(len(table))
+    now = [Guarded.of(table[name], places, len(table)) for name in guarded_by(source.plan)]
+    before = source.guide.take(table.index.to_numpy()).earlier if source.guide else ()
+    return Promise(source.plan.privacy, [*before, *now])
+
+
+def treated_events(source: Source, seed: int, released: NDArray[np.bool_]) -> dict[str, Run]:
+    """Each related table, treated, with the events of the `released` people up to its limit."""
+    secret, runs = secret_of(source, seed), {}
+    for name, related in source.related.items():
+        made = treat(Run.of(replace(related.source, secret=secret), seed))
+        owners, kept = related.owners, released[related.owners]
+        if most := source.plan.tables[name].rows_per_person:
+            # Which events go follows from their values, so that a later release drops the same.
+            events = related.source.untreated[[made.source.plan.columns.person, *made.table]]
+            digests = pd.util.hash_pandas_object(events.astype("str"), index=False)
+            order = secret.numbers(map(str, digests), "rows").argsort(kind="stable")
+            kept[order] &= among_first(owners[order], most)
+        runs[name] = replace(made, table=made.table[kept], notes=())
+    return runs
+
+
+def _middles(column: pd.Series, owners: Indexes, people: int) -> pd.Series:
+    """Each person's median event. A class whose events are alike loses less in hiding them."""
+    counts, order = (
+        np.bincount(owners, minlength=people),
+        np.lexsort((Domain(column).codes(column), owners)),
+    )
+    having = np.flatnonzero(counts)
+    middles = order[(counts.cumsum() - counts // 2 - 1)[having]]
+    return column.take(middles).set_axis(having).reindex(range(people))

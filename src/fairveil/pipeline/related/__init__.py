@@ -1,0 +1,1 @@
+"""Related tables in the run: their plans, their sources, and the step that releases them."""

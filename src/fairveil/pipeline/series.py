@@ -1,0 +1,186 @@
+"""A release as one of a series: what may follow an earlier one, and what they tell together."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from fairveil.errors import InputError
+from fairveil.findings import Check
+from fairveil.formats import listed
+from fairveil.pipeline.guiding import codes_of, guarded_by, takes_guide
+from fairveil.pipeline.options import budget_terms
+from fairveil.pipeline.records import Run
+from fairveil.pipeline.registry import methods_of
+from fairveil.pipeline.related.plans import events_known
+from fairveil.pipeline.source import Source, alike, one_row_each, person_ids
+from fairveil.pipeline.treating import secret_of
+from fairveil.plan import Plan
+from fairveil.plan.base import folded
+from fairveil.privacy.events.verifier import histories_of
+from fairveil.privacy.risk import classes_of
+from fairveil.privacy.secret import Secret
+from fairveil.privacy.series.records import ALIKE, CLASS, HISTORY, Earlier, Series
+from fairveil.privacy.series.verifier import cross
+from fairveil.privacy.verifier import unpooled
+from fairveil.table.cells import Labels
+
+_FAIRNESS = {
+    "resample": "drops other people each time, who would stand out by going missing",
+    "sanitize": "changes cells anew each time, and two versions could give the group away",
+}
+# Whether a higher value is the stronger promise.
+_TERMS = {"k": True, "l": True, "c": False, "t": False}
+
+
+def unfit_for_series(plan: Plan) -> str | None:
+    """Why no promise could span a release under this plan and another."""
+    privacy, fairness = methods_of(plan)
+    if privacy.spends_budget:
+        return None
+    if privacy.guarantee != "k-anonymity" or not plan.columns.quasi:
+        return "its method gives neither k-anonymity nor differential privacy"
+    if fairness.stage == "sanitize":
+        return f"its [fairness] method {_FAIRNESS['sanitize']}"
+    return None
+
+
+def following_mistakes(plan: Plan) -> Iterator[str]:
+    """Of a plan that is to follow earlier releases, whichever they are."""
+    privacy, fairness = methods_of(plan)
+    if privacy.spends_budget:
+        return
+    if not takes_guide(plan):
+        yield (
+            "--previous needs a [privacy] method that can keep the earlier classes apart. Use "
+            '"mondrian" or "microaggregation".'
+        )
+    if not plan.columns.person:
+        yield "--previous needs [columns] person, the ID that a person has in every release."
+    if plan.fairness and fairness.stage in _FAIRNESS:
+        yield (
+            f"[fairness] {plan.fairness.method!r} {_FAIRNESS[fairness.stage]}. It takes no "
+            '--previous: use "reweigh" or "relabel".'
+        )
+
+
+def described(plan: Plan, id: str = "", created: str = "") -> Earlier:
+    """A release under this plan, as a later one needs to know it."""
+    options = plan.privacy.options if plan.privacy else {}
+    return Earlier(
+        id=id,
+        created=created,
+        privacy=budget_terms(plan) or {key: options[key] for key in _TERMS if key in options},
+        counted="people" if plan.columns.person else "rows",
+        quasi=list(plan.columns.quasi),
+        exact=[name for name in plan.released if name not in plan.columns.quasi],
+        guarded=list(guarded_by(plan)),
+        events_known=events_known(plan),
+    )
+
+
+def with_people(
+    release: Earlier,
+    ids: pd.Index,
+    secret: Secret,
+    tables: Sequence[tuple[pd.DataFrame, Plan]],
+    labels: Mapping[str, Labels],
+) -> Earlier:
+    """From its main table and then the related ones. `ids` are those of the main table's rows."""
+    (main, plan), *related = tables
+    classes = classes_of(main, release.quasi)
+    columns = {
+        ALIKE: secret.numbers(alike(ids), ALIKE).view("int64"),
+        CLASS: classes,
+        HISTORY: histories_of(main, plan, related).whole if related else classes,
+    }
+    for number, name in enumerate(release.guarded):
+        columns[str(number)] = unpooled(main[name], labels.get(name)).array
+    return replace(release, people=pd.DataFrame(columns, pd.Index(secret.codes(ids))))
+
+
+def weakenings(plan: Plan, earlier: Earlier) -> Iterator[str]:
+    """What in a plan would undo an earlier release's promise, or be undone by that release."""
+    now, which = described(plan), f"the release of {earlier.created[:10]}"
+    if ("epsilon" in now.privacy) != ("epsilon" in earlier.privacy):
+        yield (
+            f"Of this release and {which}, one is differentially private and the other has k. No "
+            "guarantee spans the two."
+        )
+        return
+    if "epsilon" in now.privacy:
+        return
+    for key, higher in _TERMS.items():
+        old, new = earlier.privacy.get(key), now.privacy.get(key)
+        if old is not None and (new is None or (new < old if higher else new > old)):
+            yield f"[privacy] needs {key} = {old:g} or stricter, as {which} promised that."
+    for quasi, exact in ((earlier.quasi, now.exact), (now.quasi, earlier.exact)):
+        if both := [name for name in exact if folded(name) in map(folded, quasi)]:
+            yield (
+                f"{listed(list(map(repr, both)))} would be a quasi-identifier in one release and "
+                f"exact in the other. Keep the role from {which}, or withhold it."
+            )
+    if earlier.events_known and plan.tables and not now.events_known:
+        yield f"[sharing] needs events_known, as {which} hid whose events they are."
+
+
+def check_same_people(source: Source, seed: int) -> None:
+    """Someone whose ID is respelled would pass for a newcomer, and lose their earlier cover."""
+    ids = one_row_each(source, "--previous needs one row a person")
+    codes, people = codes_of(source, seed), pd.concat([one.people[ALIKE] for one in source.earlier])
+    new = ids[~codes.isin(people.index)]
+    spellings = pd.Index(secret_of(source, seed).numbers(alike(new), ALIKE).view("int64"))
+    name = source.plan.columns.person
+    if slips := int(spellings.isin(people[~people.index.isin(codes)]).sum()):
+        raise InputError(
+            f"{slips:,} IDs in {name!r} differ from those of an earlier release only in case or "
+            "leading zeros. Spell them as they were."
+        )
+    if len(new) == len(ids):
+        raise InputError(
+            f"No ID in {name!r} is in an earlier release. If people were given new IDs, restore "
+            "the old ones. If they really are all others, leave out --previous."
+        )
+
+
+def as_written(
+    made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame]
+) -> Earlier | None:
+    """The run's release as a later one would see it. None if none could follow its people."""
+    source = made.source
+    if unfit_for_series(source.plan) or made.synthetic or source.person is None:
+        return None
+    whose, ids = person_ids(source.table, source.plan)
+    if len(ids) < len(whose):
+        return None
+    tables = [(table, source.plan), *((related[n], o.source.plan) for n, o in made.related.items())]
+    secret = secret_of(source, made.seed)
+    return with_people(described(source.plan), ids[made.source_rows], secret, tables, source.labels)
+
+
+def series_of(
+    made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame]
+) -> tuple[Series | None, list[Check]]:
+    source = made.source
+    if not source.earlier or budget_terms(source.plan):
+        return budget_of(source), []
+    latest = as_written(made, table, related)
+    assert latest is not None
+    assert source.plan.privacy is not None
+    found, checks = cross(source.earlier, latest, codes_of(source, made.seed), source.plan.privacy)
+    return Series(list(source.earlier), found), checks
+
+
+def budget_of(source: Source) -> Series | None:
+    """By basic composition (Dwork and others, 2006), which holds however the plans were chosen."""
+    if not (source.earlier and budget_terms(source.plan)):
+        return None
+    releases = [*source.earlier, described(source.plan)]
+    epsilon, delta = (
+        math.fsum(one.privacy[key] for one in releases) for key in ("epsilon", "delta")
+    )
+    counted = "people" if all(one.counted == "people" for one in releases) else "rows"
+    return Series(list(source.earlier), None, epsilon, delta, counted)
