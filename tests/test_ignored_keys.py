@@ -131,6 +131,7 @@ CASES = [
     ("attacks.group_output", privacy_plan(attacks=NETWORK | {"group_output": True}), []),
     ("attacks.learning_rate", plan(attacks={"run": ["reconstruction"], "learning_rate": 0.1}), []),
     ("attacks.epochs", plan(attacks={"run": ["reconstruction"], "epochs": 2}), []),
+    ("sharing.events_known", plan(sharing={"access": "public", "events_known": 1}), []),
     ("assess.deidentify", plan(assess={"deidentify": "everyone"}), []),
     ("assess.categories", plan(assess={"categories": "gaussian"}), []),
     ("rules.ordered", plan(rules={"ordered": [["visits", "age"]]}), []),

@@ -33,6 +33,7 @@ from fairveil.pipeline.registry import (
     methods_of,
     with_registered,
 )
+from fairveil.pipeline.related.plans import MAIN_ALONE
 from fairveil.plan import PlanLike
 from fairveil.report import Report, Reported
 from fairveil.results import AssessRecord, GroupName
@@ -166,6 +167,7 @@ def assess(
         estimator=estimator,
         repeats=repeats,
     )
+    notes += [MAIN_ALONE] * bool(plan.tables)
     levels: list[tuple[str, float | None]] = [(NONE, None)]
     levels += [(method, level) for method in sweep.privacy for level in dict.fromkeys(k)]
     files: list[tuple[str, float | None]] = [(name, None) for name in sweep.files]

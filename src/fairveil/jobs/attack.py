@@ -14,7 +14,13 @@ from fairveil.evaluation.limits import attack_figures, check_limit_names, check_
 from fairveil.jobs.inputs.attack_inputs import exposing, read_outside, rows_correspond, with_control
 from fairveil.jobs.inputs.black_box import reconstruct_with
 from fairveil.jobs.inputs.foreign_release import read_aligned, read_synthetic
-from fairveil.jobs.inputs.released_file import package_of
+from fairveil.jobs.inputs.related_files import verify_related
+from fairveil.jobs.inputs.released_file import (
+    for_other_file,
+    package_of,
+    read_release,
+    with_source_names,
+)
 from fairveil.jobs.inputs.review import Review
 from fairveil.jobs.provenance import choose_seed, provenance
 from fairveil.jobs.verify_drawn import verify_drawn
@@ -25,6 +31,7 @@ from fairveil.pipeline.names import bind
 from fairveil.pipeline.opening import open_source
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import methods_of
+from fairveil.pipeline.related.plans import MAIN_ALONE
 from fairveil.pipeline.sanitizing import with_latent_roles
 from fairveil.pipeline.verification import audience_of
 from fairveil.plan import Plan, PlanLike, sections
@@ -166,6 +173,11 @@ def attack(
         cells = verify_drawn(file, plan) if plan.sharing else None
     else:
         cells = _cells_of(release, plan)
+    if plan.tables and plan.sharing and cells:
+        # The verdict is for all that is shared.
+        main = with_source_names(read_release(file, for_other_file(plan)), source)
+        cells = verify_related(cells, main, file, bind(plan, list(main), ()))
+    notes += [MAIN_ALONE] * bool(plan.tables)
     checks = [*(cells.checks if cells and plan.sharing else ()), *check_limits(limits, figures)]
     notes += [
         f"{check.columns[0]!r} tells rows of a class apart, and only the attacks on a group use "

@@ -8,16 +8,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairveil.errors import InputError, refuse
 from fairveil.evaluation.limits import RISK_METRICS, check_limit_names, check_limits, table_figures
 from fairveil.findings import Check, Note
+from fairveil.jobs.inputs.related_files import verify_related
 from fairveil.jobs.inputs.released_file import (
     for_other_file,
     package_of,
     read_key,
-    read_related,
     read_release,
     read_translated,
     suppressed_rows,
@@ -35,7 +34,7 @@ from fairveil.pipeline.notation import pool_labels
 from fairveil.pipeline.opening import hierarchies_of, open_source, population_of
 from fairveil.pipeline.options import check_options
 from fairveil.pipeline.registry import methods_of
-from fairveil.pipeline.related.plans import about_table, table_mistakes
+from fairveil.pipeline.related.plans import table_mistakes
 from fairveil.pipeline.rules import rule_mistakes, rules_in_force
 from fairveil.pipeline.sanitizing import (
     latent_among,
@@ -51,7 +50,6 @@ from fairveil.pipeline.verification import (
     survey_checks,
 )
 from fairveil.plan import Plan, PlanLike, as_plan
-from fairveil.privacy.events.verifier import Joined, verify_events
 from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import Audience
 from fairveil.privacy.separate import CLASS
@@ -188,7 +186,6 @@ def _verify_here(
     unchecked = latent_among(table) if fairness.cells == "latent" else untrue_columns(plan)
     plan = with_latent_roles(plan, list(table.columns))
     needed = [*plan.columns.quasi, *plan.columns.sensitive]
-    needed += [str(plan.columns.person)] * bool(plan.tables)
     plan = bind(plan, list(table.columns), needed, "the file")
     weights = weights_among(table.columns, plan, package_of(file))
     notes: list[Note] = []
@@ -220,7 +217,7 @@ def _verify_here(
         )
         found, rest = verify_rows(table, audience=audience), None
         if plan.tables:
-            return _with_related(
+            return verify_related(
                 replace(found, notes=[*found.notes, *notes]), table, file, plan
             ), None
         kept = ~suppressed_rows(table, plan.columns.quasi)
@@ -272,18 +269,6 @@ def _verify_here(
         text = "The rows are in the original's order, which lets its holder link them by position."
         notes.append(Note("original_order", text))
     return count(audience_of(source, rows), checks)
-
-
-def _with_related(
-    found: Verification, table: pd.DataFrame, file: TableLike, plan: Plan
-) -> Verification:
-    joined = {}
-    for name, (events, own) in read_related(file, plan).items():
-        with about_table(name):
-            joined[name] = Joined(events, own, verify_table(events, own))
-    text = "Whether the related tables’ cells are true is not checked here; `release` does that."
-    found = replace(found, notes=[*found.notes, Note("events_unchecked", text)])
-    return verify_events(found, table, plan, joined)
 
 
 def _labels(file: TableLike, plan: Plan) -> dict[str, Labels]:

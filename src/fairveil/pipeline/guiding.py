@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from fairveil.arrays import Indexes
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check
 from fairveil.pipeline.records import Run
@@ -21,7 +20,6 @@ from fairveil.privacy.criteria import Guarded
 from fairveil.privacy.events.trimming import among_first, even_out
 from fairveil.privacy.promise import HELD_BACK, Guide, Promise, members_of
 from fairveil.privacy.series.holding_back import hold_back
-from fairveil.table.domain import Domain
 
 
 def takes_guide(plan: Plan) -> bool:
@@ -62,12 +60,7 @@ def guided(source: Source, seed: int) -> Source:
     # People with as many rows share a class, or the rows of most would have to go.
     for number, level in enumerate(even_out(parts, counts, promise_of(source, table[able]))[0]):
         blocks[people[level]] = number
-    aids = [
-        _middles(one.table[column], owners[name], len(table))
-        for name, one in runs.items()
-        for column in one.source.plan.columns.quasi
-    ]
-    return replace(source, guide=replace(guide, blocks=blocks, aids=aids)).sharing_digest(source)
+    return replace(source, guide=replace(guide, blocks=blocks)).sharing_digest(source)
 
 
 def promise_of(source: Source, table: pd.DataFrame) -> Promise:
@@ -93,14 +86,3 @@ def treated_events(source: Source, seed: int, released: NDArray[np.bool_]) -> di
             kept[order] &= among_first(owners[order], most)
         runs[name] = replace(made, table=made.table[kept], notes=())
     return runs
-
-
-def _middles(column: pd.Series, owners: Indexes, people: int) -> pd.Series:
-    """Each person's median event. A class whose events are alike loses less in hiding them."""
-    counts, order = (
-        np.bincount(owners, minlength=people),
-        np.lexsort((Domain(column).codes(column), owners)),
-    )
-    having = np.flatnonzero(counts)
-    middles = order[(counts.cumsum() - counts // 2 - 1)[having]]
-    return column.take(middles).set_axis(having).reindex(range(people))

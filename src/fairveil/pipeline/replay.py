@@ -37,11 +37,8 @@ def deidentify_others(made: Run, people: Source) -> pd.DataFrame:
     if made.deidentifier is not None:
         if (person := people.plan.columns.person) in people.table:
             table = with_columns(table, {str(person): people.table[person]})
-        if people.guide:
-            table = made.deidentifier.transform(people.guide.beside(table))
-            table = table.drop(columns=[BLOCK, *people.guide.aid_names])
-        else:
-            table = made.deidentifier.transform(table)
+        blocks = {BLOCK: people.guide.blocks} if people.guide else {}
+        table = made.deidentifier.transform(with_columns(table, blocks)).drop(columns=list(blocks))
     cells = in_notation(table, made.generalized)
     if not cells.index.equals(given.index):
         # A model must still score everyone, so a row that was suppressed is blanked instead.

@@ -22,7 +22,7 @@ from fairveil.pipeline.source import household_ids, person_ids, source_of
 from fairveil.pipeline.treating import secret_of
 from fairveil.pipeline.verification import budget_checks, verify_run
 from fairveil.plan import Plan
-from fairveil.privacy.promise import HELD_BACK
+from fairveil.privacy.promise import BLOCK, HELD_BACK
 from fairveil.privacy.secret import DIGITS, LETTERS
 from fairveil.privacy.treatments.domains import coarsen_drawn
 from fairveil.progress import step
@@ -110,7 +110,7 @@ def deidentify(made: Run, whole: dict[str, pd.Series] | None = None) -> Run:
     if origin.guide:
         given = given[origin.guide.blocks[given.index] != HELD_BACK]
         method._guide = origin.guide.take(given.index.to_numpy())
-        given = method._guide.beside(given)
+        given = with_columns(given, {BLOCK: method._guide.blocks})
     with step("De-identifying"):
         table = method.fit_transform(given)
     table = _with_columns(method, table, [*before, *[CLASS] * (about.cells == "separate")])

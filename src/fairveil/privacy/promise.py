@@ -7,14 +7,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from fairveil.arrays import Indexes
 from fairveil.plan.sections import Privacy
 from fairveil.privacy.criteria import Criteria, Guarded, Ints, criteria_over, satisfies, tally_space
 
-# Columns of a guide. No table has such a name.
-BLOCK, _AID = "\0block", "\0aid"
+# The column in which a method is given each row's block. No table has such a name.
+BLOCK = "\0block"
 HELD_BACK = -1
 
 
@@ -59,27 +58,16 @@ class Guide:
 
     No class may span two `blocks`, and those in `HELD_BACK` are left out. Blocks lie within
     `parts`, the people whom the earlier releases do not tell apart, and `earlier` has the
-    sensitive values that those showed. `aids` are cut like quasi-identifiers, and not released.
+    sensitive values that those showed.
     """
 
     blocks: Indexes
     parts: Indexes
     earlier: Sequence[Guarded] = ()
-    aids: Sequence[pd.Series] = ()
-
-    @property
-    def aid_names(self) -> list[str]:
-        return [f"{_AID}{number}" for number in range(len(self.aids))]
 
     def take(self, people: Indexes) -> Guide:
         earlier = [one.take(people) for one in self.earlier]
-        aids = [one.take(people) for one in self.aids]
-        return Guide(self.blocks[people], self.parts[people], earlier, aids)
-
-    def beside(self, table: pd.DataFrame) -> pd.DataFrame:
-        """A table of the same people, with the columns that lead each to their class."""
-        added = dict(zip(self.aid_names, (one.array for one in self.aids), strict=True))
-        return pd.concat([table, pd.DataFrame(added | {BLOCK: self.blocks}, table.index)], axis=1)
+        return Guide(self.blocks[people], self.parts[people], earlier)
 
 
 def members_of(groups: Indexes, order: Indexes | None = None) -> list[Indexes]:

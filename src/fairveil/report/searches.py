@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 from fairveil.formats import counted, listed, precise
+from fairveil.pipeline.related.plans import MAIN_ALONE
 from fairveil.report import targets
 from fairveil.report.banner import Banner
 from fairveil.report.terms import RISKS, SWEPT, Metric
@@ -184,6 +185,8 @@ def notes(record: TuneRecord) -> Iterator[str]:
         yield f"The run was resumed, and reused {counted(record.resumed, 'finished trial')}."
     if unrun := sum(trial.not_run is not None for trial in record.trials):
         yield f"{counted(unrun, 'plan')} could not be run; the table of trials says why."
+    if record.plan.get("tables"):
+        yield MAIN_ALONE
     yield NO_DATA if record.passed else _NEXT
 
 

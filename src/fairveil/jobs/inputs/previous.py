@@ -14,7 +14,8 @@ import pandas as pd
 from fairveil.errors import InputError, mistakes_in, refuse
 from fairveil.findings import Note
 from fairveil.formats import listed
-from fairveil.jobs.inputs.released_file import read_key, read_related, read_release
+from fairveil.jobs.inputs.related_files import read_related
+from fairveil.jobs.inputs.released_file import read_key, read_release
 from fairveil.jobs.provenance import sha256
 from fairveil.jobs.verify import verify
 from fairveil.jobs.writing.output import PathLike

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from fairveil.errors import InputError
 from fairveil.pipeline.columns import blurred_columns
-from fairveil.pipeline.names import bind, header_for, require
+from fairveil.pipeline.names import header_for, require
 from fairveil.pipeline.registry import methods_of
-from fairveil.pipeline.related.plans import about_table, plan_of
 from fairveil.pipeline.sanitizing import latent_among, untrue_columns
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
@@ -95,23 +94,6 @@ def read_release(file: TableLike, plan: Plan) -> pd.DataFrame:
         if (header := header_for(name, list(table.columns))) in doubts:
             raise InputError(doubts[header])
     return table
-
-
-def read_related(file: TableLike, plan: Plan) -> dict[str, tuple[pd.DataFrame, Plan]]:
-    """The tables that lie beside a release's main one, each with the plan that it has alone."""
-    path, found = path_of(file), {}
-    for name in plan.tables:
-        if path is None or not (beside := path.with_stem(name)).expanduser().exists():
-            raise InputError(
-                f"The plan has [tables.{name}], so a file of that name must lie beside the main "
-                "one, in the same format."
-            )
-        with about_table(name):
-            own = plan_of(plan, name)
-            table = read_release(beside, for_other_file(own))
-            needed = [str(own.columns.person), *own.columns.quasi, *own.columns.sensitive]
-            found[name] = table, bind(own, list(table.columns), needed, "the file")
-    return found
 
 
 def _has_gaps(column: pd.Series) -> bool:

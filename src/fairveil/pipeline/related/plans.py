@@ -6,10 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from fairveil.errors import InputError, mistakes_in, refuse
+from fairveil.findings import Note
 from fairveil.pipeline.registry import methods_of
 from fairveil.plan import Plan
 from fairveil.plan.base import folded
 from fairveil.plan.mistakes import Lack
+
+MAIN_ALONE = Note(
+    "main_alone", "Models, attacks and loss are of the main table alone, without its [tables]."
+)
 
 # One system exported all the tables, so its way of spelling values holds for each.
 _OF_VALUES = {"decimal", "day_first", "latest_year", "mixed", "case"}

@@ -68,7 +68,7 @@ class Mondrian(Deidentifier):
 
     # In a region of a cluster: each column's counts in the whole table, which loss and t go by.
     _whole: Mapping[str, pd.Series] | None = None
-    # Beside related tables or after earlier releases. Each table then has the guide's columns.
+    # Beside related tables or after earlier releases. Each table then has a `BLOCK` column.
     _guide: Guide | None = None
 
     def __init__(
@@ -138,7 +138,7 @@ class Mondrian(Deidentifier):
             )
             if name in hierarchies
             else dimension_of(table[name], (whole or {}).get(name))
-            for name in (*quasi, *(guide.aid_names if guide else ()))
+            for name in quasi
         }
         codes = self._encode(table)
         groups = {
@@ -147,7 +147,7 @@ class Mondrian(Deidentifier):
         self.partition_ = partition = Partition(
             space_of(list(self.dimensions_.values()), codes),
             criteria,
-            ({len(self.dimensions_): guide.blocks} if guide else {})
+            ({len(quasi): guide.blocks} if guide else {})
             | {quasi.index(name): members for name, members in groups.items()},
         )
         self.cells_ = {
