@@ -30,7 +30,7 @@ FORMAT_1 = Path(__file__).parents[1] / "promised" / "format-1"
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Charts take most of a small release's time.
-    monkeypatch.setattr("fairveil.report.charts.bars", lambda *_: "")
+    monkeypatch.setattr("fairveil.report.charts.bars", lambda *_, **__: "")
 
 
 def release(table, out=None, keys=None, secret="key", **options):
@@ -364,3 +364,14 @@ def test_two_people_with_one_code_refuse_the_release():
         pytest.raises(GuaranteeError, match="codes"),
     ):
         release(FIRST, keys=keys)
+
+
+def test_t_does_not_hold_back_one_part_after_another():
+    random, table = (
+        np.random.default_rng(0),
+        patients(4500).assign(size=lambda t: t.index * 7 % 997),
+    )
+    table["diagnosis"] = random.random(len(table)) < table["size"] / 2000
+    keys = plan(10, columns={"quasi": ["age", "size"]}, privacy={"t": 0.2})
+    release(table[:3000], "one", keys)
+    assert 0.9 * len(table) < len(release(table, None, keys, previous="one").data) < len(table)

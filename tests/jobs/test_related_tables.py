@@ -23,7 +23,7 @@ VISITS, LABS = visits(PEOPLE), visits(PEOPLE, seed=1, mean=0.7)
 def _in_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # Charts take most of a small release's time.
-    monkeypatch.setattr("fairveil.report.charts.bars", lambda *_: "")
+    monkeypatch.setattr("fairveil.report.charts.bars", lambda *_, **__: "")
     VISITS.to_csv("visits.csv", index=False)
     LABS.to_csv("labs.csv", index=False)
 

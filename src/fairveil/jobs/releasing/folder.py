@@ -83,7 +83,7 @@ class Release(Reported):
         return Path(out)
 
     def _fill(self, folder: Path, format: Format, over: Path | None = None) -> None:
-        """Write, read back, verify, judge, and only then publish, perhaps `over` another release."""
+        """Write, read back, verify, judge, and only then publish, perhaps `over` another."""
         made, draft = self._made, Draft(folder)
         data = draft.unverified / f"data.{format}"
         second = data.with_stem(SENSITIVE_FILE)
