@@ -7,6 +7,11 @@ import re
 from pathlib import Path
 from urllib.parse import unquote
 
+PASSWORD_IN_PLAN = (
+    "[risk] population holds a password, and a plan is stored with its release. Take it out of "
+    "the address, and give it in PGPASSWORD or a password file."
+)
+
 _SECRET_KEY = r"(?:pass(?:word|wd)?|pwd|secret|token)\s*="
 # Besides `scheme://`, what a slip or `pathlib` makes of one: as a path, a message would show it.
 _ADDRESS = re.compile(
@@ -37,6 +42,13 @@ def file_of(table: object) -> Path | None:
         return Path(table)
     match = _SQLITE.match(os.fsdecode(table))
     return Path(unquote(match[1])) if match else None
+
+
+def without_table(address: str) -> str:
+    """The address of the whole database, where this one may end in `?table_name=…`."""
+    if not is_address(address):
+        return address
+    return re.sub(r"(?<=[?&])table_name=[^&@]*(?:&|$)", "", address).removesuffix("?")
 
 
 def from_folder(home: Path, table: str) -> str:

@@ -10,6 +10,7 @@ import typer
 
 import fairveil
 from fairveil.cli import assess, attack, metrics, publishing, tune
+from fairveil.cli.passwords import passwords_hidden
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
 
@@ -50,6 +51,11 @@ def _options(
 
 
 def main() -> None:
+    with passwords_hidden(sys.argv[1:]):
+        _run()
+
+
+def _run() -> None:
     # As an exception, a termination unwinds through the code that removes unfinished output.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     debugging = bool(os.environ.get("FAIRVEIL_DEBUG"))

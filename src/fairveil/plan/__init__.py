@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import tomli_w
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from fairveil.addresses import from_folder
+from fairveil.addresses import PASSWORD_IN_PLAN, from_folder, holds_password
 from fairveil.errors import InputError, refuse
 from fairveil.plan.analyses import Analysis
 from fairveil.plan.base import Section, folded, lower_keys
@@ -314,6 +314,7 @@ def _read(model: type[P], path: str | os.PathLike[str]) -> Salvage[P]:
     found, home = salvage(model, read_keys(Path(path))), Path(path).parent.resolve()
     keys = found.plan.to_dict()
     if population := found.plan.risk.population:
+        refuse([PASSWORD_IN_PLAN] * holds_password(population))
         keys["risk"]["population"] = from_folder(home, population)
     for name, file in found.plan.columns.hierarchies.items():
         keys["columns"]["hierarchies"][name] = str(home / file)

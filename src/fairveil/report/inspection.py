@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from fairveil.formats import count, counted, listed, percent
-from fairveil.privacy.roles.records import ColumnGuess, Inspection
+from fairveil.privacy.roles.records import ColumnGuess, Inspection, RelatedGuess, TableEntry
 from fairveil.report.banner import Banner
 from fairveil.report.repeats import said_once
 from fairveil.report.terminal import Line, Summary, entry, table
 
 _MOST_NAMES = 8
 _FEW = 3
+_NAME_ONE = (
+    "Name the table with one row a person, with --table-name. The starter plan then covers the "
+    "tables that point at it too."
+)
 
 
 def of_inspection(record: Inspection) -> Banner:
+    if not record.columns:
+        return Banner("caution", f"The database has {_contents(record.tables)}", [_NAME_ONE], [])
     findings = [*_on_quasi(record), *_on_plausible(record)]
     title = f"{percent(record.unique_share)} of rows are unique"
     if not record.quasi:
@@ -61,6 +67,35 @@ def _cautions(record: Inspection) -> Iterator[str]:
             f"People seem to have several rows, by {record.person}, so a row counts as unique if "
             "no other person's matches it. Someone's rows together can give away more."
         )
+    if record.related:
+        yield "The risk is that of the main table alone. A person's events can give away more."
+
+
+def _contents(tables: Sequence[TableEntry]) -> str:
+    views = sum(one.view for one in tables)
+    return counted(len(tables) - views, "table") + f" and {counted(views, 'view')}" * bool(views)
+
+
+def foreign_keys(table: TableEntry) -> str:
+    return "; ".join(
+        f"{', '.join(key.columns)} → {key.table} ({', '.join(key.referred)})"
+        for key in table.foreign_keys
+    )
+
+
+def about(table: RelatedGuess) -> str:
+    return (
+        f"{counted(table.rows, 'row')}, joined by {table.person}, "
+        f"up to {count(table.most_rows)} a person"
+    )
+
+
+def not_followed(record: Inspection) -> list[str]:
+    return [f"{name} is not followed: {why}." for name, why in record.not_followed.items()]
+
+
+def related_doubts(table: RelatedGuess) -> list[str]:
+    return said_once(table.doubts)
 
 
 def open_doubts(record: Inspection) -> list[str]:
@@ -81,22 +116,51 @@ def remarks(column: ColumnGuess) -> list[str]:
     return [remark for remark, holds in flags.items() if holds]
 
 
-def summary(record: Inspection) -> Summary:
-    said = of_inspection(record)
-    columns = [
+def _roles(columns: Sequence[ColumnGuess]) -> Iterator[Line]:
+    rows = [
         (c.name, c.type, count(c.missing), ", ".join([c.role, *remarks(c)]), c.reason)
-        for c in record.columns
+        for c in columns
     ]
+    yield from table([("Column", "Type", "Missing", "Likely role", "Why"), *rows])
+    yield Line()
+
+
+def _related(record: Inspection) -> Iterator[Line]:
+    for one in record.related:
+        yield Line(f"{one.table_name}: {about(one)}", lead_style="bold")
+        yield from _roles(one.columns)
+
+
+def _listing(record: Inspection) -> Summary:
+    rows = [
+        (one.name + " (view)" * one.view, count(one.columns), foreign_keys(one))
+        for one in record.tables
+    ]
+    return Summary(
+        Line(_contents(record.tables), lead_style="bold"),
+        Line(),
+        *table([("Table", "Columns", "Foreign keys"), *rows]),
+        Line(),
+        *entry("Next", [_NAME_ONE]),
+    )
+
+
+def summary(record: Inspection) -> Summary:
+    if not record.columns:
+        return _listing(record)
+    said, columns = of_inspection(record), record.columns
+    doubts = [f"In {t.table_name}: {doubt}" for t in record.related for doubt in related_doubts(t)]
     return Summary(
         Line(
             f"{counted(record.rows, 'row')}, {counted(len(columns), 'column')}", lead_style="bold"
         ),
         *entry("Read", record.reading),
         Line(),
-        *table([("Column", "Type", "Missing", "Likely role", "Why"), *columns]),
-        Line(),
+        *_roles(columns),
+        *_related(record),
+        *entry("Left out", not_followed(record)),
         *entry("Settled", settled(record)),
-        *entry("Doubt", open_doubts(record), "bold yellow"),
+        *entry("Doubt", [*open_doubts(record), *doubts], "bold yellow"),
         *entry("Risk", said.findings),
         *entry("Caution", said.cautions, "bold yellow"),
     )

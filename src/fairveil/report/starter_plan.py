@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import tomli_w
 
 from fairveil.plan.base import folded
 from fairveil.privacy.roles.identifier_kinds import CLAUSES, DATES, OLD_AGES
-from fairveil.privacy.roles.records import ColumnGuess, Role
+from fairveil.privacy.roles.records import ColumnGuess, RelatedGuess, Role
 from fairveil.privacy.roles.settling import Settlement
 from fairveil.report.repeats import said_once
 from fairveil.table.cells import WEIGHT
 
 K = 11
+EVENTS_KNOWN = 2
+ROWS_PER_PERSON = 20
 
 _OTHER_WEIGHT = re.compile(r"wgtp|hh|house|rep|.*\d$", re.IGNORECASE)
 _LISTS: dict[Role, tuple[str, str]] = {
@@ -24,6 +27,10 @@ _LISTS: dict[Role, tuple[str, str]] = {
     "sensitive": ("sensitive", "Released as they are. Set l or t below to protect them."),
     "keep": ("keep", "Released as they are, outside the guarantee."),
 }
+_OF_EVENTS: dict[Role, str] = {
+    "quasi": "An outsider could know these of an event. Each costs much detail, so name few.",
+    "sensitive": "Released as they are.",
+}
 _SHARING = [
     "[sharing]",
     '# "public": anyone may get it. "controlled": a known recipient, under an agreement.',
@@ -31,6 +38,12 @@ _SHARING = [
     "# attempt = 0.3  # controlled only: the chance that anyone tries to identify a person",
     '# Exact columns that an outsider knows besides the quasi-identifiers, or "all".',
     "outsider_knows = []",
+]
+_EVENTS = [
+    "# Someone who knows this many of a person's events, and their number, finds k people.",
+    f"events_known = {EVENTS_KNOWN}",
+]
+_SIGNING = [
     '# recipient = ""  # who gets it',
     '# purpose = ""  # and why',
     '# assessor = ""  # who signs the report',
@@ -46,6 +59,8 @@ def starter_plan(
     settings: Mapping[str, Any],
     settlement: Settlement,
     person: str | None = None,
+    related: Sequence[RelatedGuess] = (),
+    not_followed: Mapping[str, str] | None = None,
 ) -> str:
     """`settings` are those the table was read with; they become the `[input]` section."""
     header = [
@@ -55,29 +70,55 @@ def starter_plan(
     blocks = [
         header,
         tomli_w.dumps({"input": settings}).split("\n")[:-1] if settings else [],
-        ["[columns]", *_person(person)],
+        ["[columns]", *_person(person, bool(related))],
         *(_role_list(columns, role) for role in _LISTS),
         _reading(columns, settlement),
         _design(columns, person),
         _withheld(columns, doubts),
-        _privacy(columns, rows),
-        _SHARING,
-        _safe_harbor(columns),
+        *(block for table in related for block in _related(table)),
+        _not_followed(not_followed or {}),
+        _privacy(columns, rows, bool(related)),
+        [*_SHARING, *_EVENTS * bool(related), *_SIGNING],
+        [] if related else _safe_harbor(columns),
         _fairness(columns),
     ]
     return "\n\n".join(filter(None, map("\n".join, blocks))) + "\n"
 
 
-def _person(name: str | None) -> Iterator[str]:
-    if name:
+def _person(name: str | None, joins: bool) -> Iterator[str]:
+    if joins:
+        yield "# The tables join on this. It is released as a random code."
+    elif name:
         yield "# Rows that share this value are one person's, so k counts people and not rows."
+    if name:
         yield f"person = {_quoted(name)}"
 
 
-def _role_list(columns: Sequence[ColumnGuess], role: Role) -> list[str]:
+def _related(table: RelatedGuess) -> Iterator[Iterable[str]]:
+    columns = [replace(c, survey_weight=False) for c in table.columns if c.name != table.person]
+    settings = ", ".join(f"{key} = {_value(value)}" for key, value in table.input.items())
+    yield [
+        f"[tables.{table.name}]",
+        *[f"input = {{ {settings} }}"] * bool(settings),
+        f"person = {_quoted(table.person)}",
+        f"rows_per_person = {ROWS_PER_PERSON}  # a longer history is trimmed, as it stands out",
+    ]
+    yield from (_role_list(columns, role, _OF_EVENTS.get(role)) for role in _LISTS)
+    yield _reading(columns, table.settlement)
+    yield _withheld(columns, table.doubts)
+
+
+def _not_followed(tables: Mapping[str, str]) -> Iterator[str]:
+    if tables:
+        yield "# These tables were not followed, and are not released. To add one, write its"
+        yield "# [tables.NAME], with input = { query = … } if it needs a join to reach the person."
+    yield from (f"#   {_quoted(name)}: {_printable(why)}." for name, why in tables.items())
+
+
+def _role_list(columns: Sequence[ColumnGuess], role: Role, said: str | None = None) -> list[str]:
     key, meaning = _LISTS[role]
-    items = [f"    {_quoted(c.name)},  # {c.reason}" for c in columns if c.role == role]
-    return [f"# {meaning}", *([f"{key} = [", *items, "]"] if items else [f"{key} = []"])]
+    items = [f"    {_quoted(c.name)},  # {_printable(c.reason)}" for c in columns if c.role == role]
+    return [f"# {said or meaning}", *([f"{key} = [", *items, "]"] if items else [f"{key} = []"])]
 
 
 def _reading(columns: Sequence[ColumnGuess], settlement: Settlement) -> Iterator[str]:
@@ -134,15 +175,16 @@ def _withheld(columns: Sequence[ColumnGuess], doubts: Mapping[str, str]) -> Iter
     yield from (f"# {_printable(doubt)}" for doubt in said_once(doubts))
 
 
-def _privacy(columns: Sequence[ColumnGuess], rows: int) -> Iterator[str]:
+def _privacy(columns: Sequence[ColumnGuess], rows: int, related: bool) -> Iterator[str]:
     roles = {c.role for c in columns}
     if "quasi" not in roles:
         yield "# No quasi-identifier was found. Name those that an outsider could know in quasi."
     if rows < K:
         yield f"# The table has fewer than {K} rows, too few for this k."
     yield "[privacy]"
-    yield 'method = "mondrian"  # or "trees", for synthetic rows in place of the real ones'
-    counted = "people" if any(c.person for c in columns) else "rows"
+    other = '  # or "trees", for synthetic rows in place of the real ones'
+    yield 'method = "mondrian"' + other * (not related)
+    counted = "people" if related or any(c.person for c in columns) else "rows"
     yield f"k = {K}  # at least this many {counted} share each combination of quasi-identifiers"
     if "sensitive" in roles:
         yield "# l = 2  # and they have at least this many values of each sensitive column"
@@ -210,6 +252,10 @@ def _weight_column(columns: Sequence[ColumnGuess]) -> Iterator[str]:
 
 def _array(names: Iterable[str]) -> str:
     return f"[{', '.join(map(_quoted, names))}]"
+
+
+def _value(value: str | int | bool) -> str:
+    return _quoted(value) if isinstance(value, str) else str(value).lower()
 
 
 def _quoted(name: str) -> str:

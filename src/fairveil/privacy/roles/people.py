@@ -59,6 +59,13 @@ def likely_people(table: pd.DataFrame) -> list[str]:
     return [name for rank, *_, name in found if rank < 2 or found[0][0] == 2]
 
 
+def names_people(table: str, key: str) -> bool:
+    """Whether a table's key is a person's ID by their names, as `mrn` or `patients.id` is."""
+    words = NameClues(table.rpartition(".")[2]).words
+    of_people = bool(words and re.fullmatch(rf"(?:{_WHO})s?|people|children|women|men", words[-1]))
+    return of_people or bool(_SURE.fullmatch("".join(NameClues(key).words)))
+
+
 def _candidates(
     table: pd.DataFrame, fixed: pd.Series | None
 ) -> Iterator[tuple[int, int, int, int, str]]:

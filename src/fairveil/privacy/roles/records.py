@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
+
+from fairveil.privacy.roles.settling import Settlement
+from fairveil.table.reading.database.catalog import ForeignKey
 
 ColumnType = Literal["number", "category", "date", "text"]
 Role = Literal["identifier", "quasi", "sensitive", "keep", "withhold"]
@@ -48,8 +51,40 @@ class Plausible:
 
 
 @dataclass(frozen=True)
+class TableEntry:
+    """A table or a view of a database. `columns` is their number."""
+
+    name: str
+    view: bool
+    columns: int
+    primary_key: tuple[str, ...]
+    foreign_keys: tuple[ForeignKey, ...]
+    unreadable: str | None = field(default=None, metadata={"json": False})
+    """Why it cannot be read beside the main table."""
+
+
+@dataclass(frozen=True)
+class RelatedGuess:
+    """A table whose foreign key `person` points at the main one. `name` is its name in the plan."""
+
+    name: str
+    table_name: str
+    person: str
+    rows: int
+    most_rows: int
+    """Of one person."""
+    columns: tuple[ColumnGuess, ...]
+    doubts: dict[str, str]
+    input: dict[str, Any] = field(metadata={"json": False})
+    settlement: Settlement = field(metadata={"json": False})
+
+
+@dataclass(frozen=True)
 class Inspection:
-    """A table as it is today. The risks are None where no quasi-identifier was found."""
+    """A table as it is today. The risks are None where no quasi-identifier was found.
+
+    Of a database with no table named, it has `tables` and no `columns`.
+    """
 
     rows: int
     columns: tuple[ColumnGuess, ...]
@@ -67,3 +102,7 @@ class Inspection:
     """The column by which people are counted. A row is unique if only its own person matches it."""
     settled: dict[str, str] = field(default_factory=dict)
     """How the starter plan settles some of the doubts. The columns are guessed as so read."""
+    tables: tuple[TableEntry, ...] = ()
+    related: tuple[RelatedGuess, ...] = ()
+    not_followed: dict[str, str] = field(default_factory=dict)
+    """The tables that lead to this one and that the starter plan leaves out, and why."""

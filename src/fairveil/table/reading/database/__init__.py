@@ -78,9 +78,10 @@ def read_database(source: str | os.PathLike[str], settings: Input) -> tuple[Raw,
     if settings.table_name is not None and settings.query is not None:
         raise InputError("[input] has both table_name and query. Keep one of them.")
     with opened(source, settings) as (snapshot, settings):
+        decimal = settings.decimal or "."
         if settings.query is not None:
-            raw, name = snapshot.read_query(settings.query), "a query"
+            raw, name = snapshot.read_query(settings.query, decimal), "a query"
         else:
             relation = snapshot.find(settings.table_name)
-            raw, name = snapshot.read_table(relation), relation.label
+            raw, name = snapshot.read_table(relation, decimal), relation.label
         return raw, f"{name} in {snapshot.name}", fingerprint(raw)

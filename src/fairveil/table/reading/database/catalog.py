@@ -36,7 +36,7 @@ class ForeignKey:
 
 @dataclass(frozen=True)
 class Layout:
-    columns: tuple[str, ...]
+    width: int
     primary_key: tuple[str, ...]
     foreign_keys: tuple[ForeignKey, ...]
 

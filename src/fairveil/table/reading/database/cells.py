@@ -27,10 +27,13 @@ _BOOLEANS = {"t": "True", "f": "False", None: None}
 
 
 class Column:
-    """With a `form`, the server has spelled each cell. Without, each has a type of its own."""
+    """With a `form`, the server has spelled each cell. Without, each has a type of its own.
 
-    def __init__(self, name: str, form: Form | None = None) -> None:
-        self.name, self._form = name, form
+    Numbers may then stand among text, so they are spelled with the `decimal` mark of that text.
+    """
+
+    def __init__(self, name: str, form: Form | None = None, decimal: str = ".") -> None:
+        self.name, self._form, self.decimal = name, form, decimal
         self.forms: set[Form] = {form} if form else set()
         self._chunks: list[pa.DictionaryArray] = []
 
@@ -56,8 +59,8 @@ class Column:
     def _spell(self, cell: Any) -> str:
         form: Form = "text"
         if isinstance(cell, int | float | Decimal) and not isinstance(cell, bool):
-            form = "number"
-            cell = format(cell, "f") if isinstance(cell, Decimal) else cell
+            number = format(cell, "f") if isinstance(cell, Decimal) else spell(cell)
+            form, cell = "number", number.replace(".", self.decimal)
         elif isinstance(cell, dt.datetime) and cell.tzinfo:
             form, cell = "zoned", cell.astimezone(dt.UTC)
         elif isinstance(cell, bytes | bytearray | memoryview):
@@ -88,9 +91,10 @@ def gathered(columns: list[Column], chunks: Iterable[Sequence[Sequence[Any]]]) -
     names = unique_names([column.name for column in columns], raw.decisions)
     for name, column in zip(names, columns, strict=True):
         raw.columns[name] = column.text()
-        if column.forms == {"number"}:
-            raw.numeric.add(name)
+        if "number" in column.forms and column.decimal == ".":
             raw.pointed.add(name)
+            if column.forms == {"number"}:
+                raw.numeric.add(name)
         if "zoned" in column.forms:
             said = f"Column {name!r} is read in UTC. For local times, convert it in a query."
             raw.decisions.append(Note("changed", said, [name]))

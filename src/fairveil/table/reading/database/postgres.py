@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from fairveil.errors import InputError
 from fairveil.extras import require
+from fairveil.table.reading.database.catalog import Relation
 from fairveil.table.reading.database.cells import Column, Form
 from fairveil.table.reading.database.snapshot import WOULD_WRITE, Snapshot
 from fairveil.table.reading.raw import Raw
@@ -48,6 +49,32 @@ _REPLACED = """
     AND (seen.oid IS NULL OR seen.relkind IN ('r', 'm')
         AND seen.relfilenode NOT IN (0, pg_catalog.pg_relation_filenode(seen.oid)))
 """
+_ALLOWED = """
+    SELECT pg_catalog.has_schema_privilege(place.oid, 'USAGE')
+        AND pg_catalog.has_table_privilege(one.oid, 'SELECT')
+    FROM pg_catalog.pg_class AS one
+    JOIN pg_catalog.pg_namespace AS place ON place.oid = one.relnamespace
+    WHERE place.nspname = %(schema)s AND one.relname = %(name)s
+"""
+# SQLAlchemy can name the wrong schema for a key that points from one schema into another.
+_KEYS = """
+    SELECT there.nspname AS referred_schema, target.relname AS referred_table,
+        array_agg(own.attname::text ORDER BY part.place) AS constrained_columns,
+        array_agg(other.attname::text ORDER BY part.place) AS referred_columns
+    FROM pg_catalog.pg_constraint AS link
+    CROSS JOIN unnest(link.conkey, link.confkey) WITH ORDINALITY AS part (own, other, place)
+    JOIN pg_catalog.pg_class AS one ON one.oid = link.conrelid
+    JOIN pg_catalog.pg_class AS target ON target.oid = link.confrelid
+    JOIN pg_catalog.pg_namespace AS here ON here.oid = one.relnamespace
+    JOIN pg_catalog.pg_namespace AS there ON there.oid = target.relnamespace
+    JOIN pg_catalog.pg_attribute AS own ON (own.attrelid, own.attnum) = (one.oid, part.own)
+    JOIN pg_catalog.pg_attribute AS other
+        ON (other.attrelid, other.attnum) = (target.oid, part.other)
+    -- A partition inherits its table's keys, and would be followed as well as that table.
+    WHERE link.contype = 'f' AND link.conparentid = 0
+        AND here.nspname = %(schema)s AND one.relname = %(name)s
+    GROUP BY link.oid, there.nspname, target.relname
+"""
 _DECLARE = 'DECLARE "fairveil" CURSOR FOR '
 
 _LOST = "the connection was lost. Run again."
@@ -73,6 +100,13 @@ _WRITES = (
 
 class Postgres(Snapshot):
     enforced = True
+
+    def not_beside_others(self, relation: Relation) -> str | None:
+        def allowed() -> bool:
+            names = {"schema": relation.schema, "name": relation.name}
+            return self.driver.execute(_ALLOWED, names).fetchone() == (True,)
+
+        return None if self._ask("list the tables of", allowed) else "this user may not read it"
 
     def _engine(self) -> sa.Engine:
         require("psycopg", "sql")
@@ -104,7 +138,7 @@ class Postgres(Snapshot):
         # The server takes one SELECT for a named cursor, and nothing before or after it.
         return self.driver.cursor("fairveil")
 
-    def _columns(self, cursor: Any) -> list[Column]:
+    def _columns(self, cursor: Any, decimal: str) -> list[Column]:
         from psycopg.types.string import TextLoader
 
         codes = list({about.type_code for about in cursor.description})
@@ -116,8 +150,8 @@ class Postgres(Snapshot):
             forms[code] = _BY_CATEGORY.get(category) or _BY_NAME.get(name, "text")
         return [Column(about.name, forms[about.type_code]) for about in cursor.description]
 
-    def _rows(self, statement: str) -> Raw:
-        raw = super()._rows(statement)
+    def _rows(self, statement: str, decimal: str) -> Raw:
+        raw = super()._rows(statement, decimal)
         # Some versions let a read-only transaction change large objects. That is rolled back.
         if self._one("SELECT pg_catalog.txid_current_if_assigned()") is not None:
             raise InputError(WOULD_WRITE)
@@ -127,6 +161,11 @@ class Postgres(Snapshot):
                 "they are not of one moment. Run again."
             )
         return raw
+
+    def _foreign_keys(self, relation: Relation) -> Sequence[Mapping[str, Any]]:
+        cursor = self.driver.execute(_KEYS, {"schema": relation.schema, "name": relation.name})
+        names = [about.name for about in cursor.description]
+        return [dict(zip(names, row, strict=True)) for row in cursor]
 
     def _one(self, statement: str) -> Any:
         return self.driver.execute(statement).fetchone()[0]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, ClassVar, TypeVar
 
@@ -19,6 +19,7 @@ from fairveil.table.reading.raw import Raw
 CELLS_AT_ONCE = 200_000
 WOULD_WRITE = "[input] query must be one SELECT that changes nothing, and the database refused it."
 
+_NO_SNAPSHOT = "only SQLite and PostgreSQL give several tables from one snapshot"
 _SYSTEM_SCHEMAS = {"information_schema", "mysql", "performance_schema", "sys"}
 
 T = TypeVar("T")
@@ -64,20 +65,23 @@ class Snapshot:
         self.relations()
         return self._ask(f"read {relation.label!r} in", lambda: self._layout(relation))
 
-    def read_table(self, relation: Relation) -> Raw:
+    def not_beside_others(self, relation: Relation) -> str | None:
+        """Why this table could not be read in one release with others, if it could not."""
+        return None if self.enforced else _NO_SNAPSHOT
+
+    def read_table(self, relation: Relation, decimal: str) -> Raw:
         self._first = self._first or relation
         if not self.enforced and relation != self._first:
             raise InputError(
-                "Only SQLite and PostgreSQL give several tables from one snapshot. Export this "
-                "database's tables at one moment, and name the files."
+                f"Cannot read a second table in {self.name}: {_NO_SNAPSHOT}. Export the tables at "
+                "one moment, and name the files."
             )
 
         def read() -> Raw:
             key = self._primary_key(relation)
-            table = ".".join(map(self._quoted, filter(None, [relation.schema, relation.name])))
             # Rows move when they are updated, and key.csv finds a person by the row's number.
             order = f" ORDER BY {', '.join(map(self._quoted, key))}" if key else ""
-            raw = self._rows(f"SELECT * FROM {table}{order}")
+            raw = self._rows(f"SELECT * FROM {self._named(relation)}{order}", decimal)
             how = f"the order of {', '.join(map(repr, key))}" if key else "the database's order"
             kind = "view" if relation.view else "table"
             raw.decisions.insert(0, f"The {kind} is {relation.label!r}, in {how}.")
@@ -87,13 +91,13 @@ class Snapshot:
 
         return self._ask(f"read {relation.label!r} in", read)
 
-    def read_query(self, query: str) -> Raw:
+    def read_query(self, query: str, decimal: str) -> Raw:
         if not self.enforced:
             raise InputError(
                 "[input] query needs SQLite or PostgreSQL, which can be made to refuse a write. "
                 "In another database, make the query a view, and name that with table_name."
             )
-        raw = self._ask("run the query in", lambda: self._query(query))
+        raw = self._ask("run the query in", lambda: self._query(query, decimal))
         raw.decisions.insert(0, "The rows are a query's, in an order that only ORDER BY fixes.")
         return raw
 
@@ -118,14 +122,14 @@ class Snapshot:
         """Keeps what one request does, or its failure, from bearing on the next."""
         yield
 
-    def _query(self, query: str) -> Raw:
-        return self._rows(query)
+    def _query(self, query: str, decimal: str) -> Raw:
+        return self._rows(query, decimal)
 
     def _cursor(self) -> Any:
         return self.connection.connection.cursor()
 
-    def _columns(self, cursor: Any) -> list[Column]:
-        return [Column(about[0]) for about in cursor.description]
+    def _columns(self, cursor: Any, decimal: str) -> list[Column]:
+        return [Column(about[0], decimal=decimal) for about in cursor.description]
 
     def _cause(self, error: BaseException) -> str:
         """Why a call failed, in words of our own."""
@@ -161,12 +165,12 @@ class Snapshot:
         # Outside the handler, so that the driver's error is not kept as the context of ours.
         raise InputError(f"Cannot {doing} {self.name}: {cause}")
 
-    def _rows(self, statement: str) -> Raw:
+    def _rows(self, statement: str, decimal: str) -> Raw:
         with closing(self._cursor()) as cursor:
             cursor.execute(statement)
             if not cursor.description:
                 raise InputError("The table or query has no columns.")
-            columns = self._columns(cursor)
+            columns = self._columns(cursor, decimal)
             with step("Fetching rows") as advance:
 
                 def chunks() -> Iterator[Any]:
@@ -178,6 +182,9 @@ class Snapshot:
                         size = min(2 * size, most)
 
                 return gathered(columns, chunks())
+
+    def _named(self, relation: Relation) -> str:
+        return ".".join(map(self._quoted, filter(None, [relation.schema, relation.name])))
 
     def _quoted(self, name: str) -> str:
         dialect = self.connection.dialect
@@ -207,10 +214,13 @@ class Snapshot:
         found = sa.inspect(self.connection).get_pk_constraint(relation.name, relation.schema)
         return tuple(found["constrained_columns"])
 
+    def _foreign_keys(self, relation: Relation) -> Sequence[Mapping[str, Any]]:
+        return sa.inspect(self.connection).get_foreign_keys(relation.name, relation.schema)
+
     def _layout(self, relation: Relation) -> Layout:
         inspector, place = sa.inspect(self.connection), (relation.name, relation.schema)
         keys = []
-        for key in inspector.get_foreign_keys(*place, postgresql_ignore_search_path=True):
+        for key in self._foreign_keys(relation):
             schema, name = key["referred_schema"], key["referred_table"]
             label = f"{schema}.{name}" if schema else name
             # SQLite keeps a name as the key spelled it, in any case.
@@ -218,6 +228,5 @@ class Snapshot:
             referred = key["referred_columns"] or (self._primary_key(found[0]) if found else ())
             label = found[0].label if found else label
             keys.append(ForeignKey(tuple(key["constrained_columns"]), label, tuple(referred)))
-        columns = tuple(column["name"] for column in inspector.get_columns(*place))
         keys.sort(key=lambda key: key.columns)
-        return Layout(columns, self._primary_key(relation), tuple(keys))
+        return Layout(len(inspector.get_columns(*place)), self._primary_key(relation), tuple(keys))

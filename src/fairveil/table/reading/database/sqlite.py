@@ -7,6 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from fairveil.table.reading.database.catalog import Layout, Relation
 from fairveil.table.reading.database.header import held, identity
 from fairveil.table.reading.database.snapshot import WOULD_WRITE, Snapshot
 from fairveil.table.reading.raw import Raw
@@ -57,19 +58,28 @@ class SQLite(Snapshot):
         self.driver.execute("BEGIN")
         self.driver.execute("SELECT count(*) FROM sqlite_master").fetchall()
 
-    def _query(self, query: str) -> Raw:
+    def _query(self, query: str, decimal: str) -> Raw:
         # A file that is read only would still allow ATTACH, VACUUM INTO and COMMIT.
         self.driver.set_authorizer(_reads_only)
         try:
-            return self._rows(query)
+            return self._rows(query, decimal)
         finally:
             self.driver.set_authorizer(None)
+
+    def _layout(self, relation: Relation) -> Layout:
+        try:
+            return super()._layout(relation)
+        except sa.exc.OperationalError:
+            # A view of a table that is gone, or a virtual table whose module is absent.
+            return Layout(0, (), ())
 
     def _cause(self, error: BaseException) -> str:
         said = str(error)
         if cause := _CAUSES.get(getattr(error, "sqlite_errorname", "")):
             return cause
         if said.startswith(("You can only execute one", "cannot VACUUM", "not authorized")):
+            return WOULD_WRITE
+        if said.endswith(("may not be modified", "because it is a view")):
             return WOULD_WRITE
         if said.startswith(_OF_THE_STATEMENT) or said == "incomplete input":
             return f"{said}."
