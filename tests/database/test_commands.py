@@ -145,3 +145,8 @@ def test_no_output_replaces_the_database_that_an_address_names(sqlite):
     sqlite.fill("patients", people(), COLUMNS)
     done = run("inspect", f"sqlite:///{sqlite.path}", "--plan-out", sqlite.path, "--force")
     assert (done.code, "would destroy" in done.err) == (2, True)
+
+
+def test_metrics_takes_no_plan_with_a_password():
+    keys = plan(risk={"population": f"postgresql://a:{MARK}@127.0.0.1/b"})
+    assert "holds a password" in refusal(fairveil.metrics, people(), keys)

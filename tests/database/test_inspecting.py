@@ -178,6 +178,6 @@ def test_the_starter_plan_releases_tables_that_join(database, tmp_path):
     path, out = tmp_path / "plan.toml", tmp_path / "out"
     run("inspect", clinic(database).address, "--table-name", "patients", "--plan-out", path)
     keys = fairveil.Plan.load(path).changed(attacks={"run": []}, sharing=None).to_dict()
-    fairveil.release(database.address, keys, out=out, seed=0)
+    fairveil.release(database.naming("patients"), keys, out=out, seed=0)
     patients, stays = (pd.read_csv(out / f"public/{name}.csv") for name in ("data", "stays"))
     assert len(stays.merge(patients, left_on="patient", right_on="id")) == len(stays) == 120

@@ -69,7 +69,7 @@ def inspect(
     show(report, as_json)
     if plan_out:
         say(f"Wrote {plan_out}. Its roles are guesses: read it before you release.")
-    elif not as_json:
+    elif not as_json and report["columns"]:
         say("Add --plan-out plan.toml to get a commented starter plan.")
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairveil.addresses import PASSWORD_IN_PLAN, holds_password
 from fairveil.errors import InputError, refuse, suggest
 from fairveil.findings import Note
 from fairveil.pipeline.names import anchors_of, bind, leveled, named_by
@@ -144,8 +143,6 @@ def population_of(plan: Plan) -> pd.DataFrame | None:
         return None
     if not plan.columns.quasi:
         raise InputError("[risk] population needs quasi-identifiers. Name some, or remove it.")
-    if holds_password(plan.risk.population):
-        raise InputError(PASSWORD_IN_PLAN)
     quasi, keys = plan.columns.quasi, plan.to_dict()
     roles = {"keep": quasi} | {"categorical": [n for n in plan.columns.categorical if n in quasi]}
     harbor = {

@@ -142,6 +142,8 @@ class Plan(Section):
         return self
 
     def _conflicts(self) -> Iterator[str]:
+        if holds_password(self.risk.population or ""):
+            yield PASSWORD_IN_PLAN.removesuffix(".")
         yield from name_conflicts(self.tables)
         if self.tables and not self.columns.person:
             text = "[tables] needs [columns] person, the column that the tables join on"
@@ -314,7 +316,6 @@ def _read(model: type[P], path: str | os.PathLike[str]) -> Salvage[P]:
     found, home = salvage(model, read_keys(Path(path))), Path(path).parent.resolve()
     keys = found.plan.to_dict()
     if population := found.plan.risk.population:
-        refuse([PASSWORD_IN_PLAN] * holds_password(population))
         keys["risk"]["population"] = from_folder(home, population)
     for name, file in found.plan.columns.hierarchies.items():
         keys["columns"]["hierarchies"][name] = str(home / file)

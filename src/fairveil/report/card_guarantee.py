@@ -160,7 +160,6 @@ def _promises(public: PublicRecord) -> Iterator[str]:
         )
     if public.earlier:
         yield (
-            f"**Across releases.** This holds too for someone who has the "
-            f"{counted(public.earlier, 'earlier release')} of this series, and knows who is in "
-            "each."
+            f"**Across releases.** This is release {public.earlier + 1} of a series. All of this "
+            "holds too for someone who has the earlier ones, and knows who is in each."
         )

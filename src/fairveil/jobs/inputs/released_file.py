@@ -23,6 +23,7 @@ from fairveil.table.foreign import translate_readable
 from fairveil.table.kinds import Kind, distinct, kind_of
 from fairveil.table.package import Package
 from fairveil.table.reading import TableLike, load, path_of
+from fairveil.table.reading.database import one_snapshot
 from fairveil.table.weights import planned_weights
 
 SOURCE_ROW = "source_row"
@@ -74,6 +75,7 @@ def _latent_quasi(file: TableLike, plan: Plan) -> list[str]:
     return latent_among(load(file, plan, settings=Input(mixed="text")).frame)
 
 
+@one_snapshot()
 def read_release(file: TableLike, plan: Plan) -> pd.DataFrame:
     if package := package_of(file):
         return _read_packaged(file, plan, package)
@@ -122,6 +124,7 @@ def with_source_names(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     return table
 
 
+@one_snapshot()
 def read_translated(
     file: TableLike, source: Source
 ) -> tuple[pd.DataFrame, dict[str, NDArray[np.intp]]]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 
+from fairveil.addresses import without_table
 from fairveil.errors import InputError
 from fairveil.findings import Note
-from fairveil.formats import counted
 from fairveil.pipeline.ignored import ignored_keys
 from fairveil.pipeline.names import leveled
 from fairveil.pipeline.opening import open_source
@@ -38,7 +38,7 @@ def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
     if unnamed and is_database(place or table):
         plan = plan.changed(input={"table_name": name})
     with about_table(name):
-        source = open_source(place or table, plan, people=ids)
+        source = open_source(place or without_table(table), plan, people=ids)
         for column, hierarchy in source.hierarchies.items():
             hierarchy.check_covers(source.table[column])
     whose, own = person_ids(source.table, source.plan)
@@ -47,9 +47,6 @@ def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
 
 def _notes(main: Source, name: str, source: Source) -> list[Note]:
     notes = [*source.notes, *ignored_keys(source)]
-    if strays := int((~source.of_someone).sum()):
-        text = f"Withheld {counted(strays, 'row')} of no person in the main table."
-        notes.append(Note("no_person", text))
     idle = [n for n in source.plan.columns.hierarchies if n not in leveled(source.plan)]
     if idle and not events_known(main.plan):
         text = "[columns] hierarchies has no effect: without events_known, nothing is generalized."
