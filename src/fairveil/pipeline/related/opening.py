@@ -37,8 +37,9 @@ def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
     unnamed = plan.input.table_name is None and plan.input.query is None
     if unnamed and is_database(place or table):
         plan = plan.changed(input={"table_name": name})
+    database = without_table(table) if isinstance(table, str) else table
     with about_table(name):
-        source = open_source(place or without_table(table), plan, people=ids)
+        source = open_source(place or database, plan, people=ids)
         for column, hierarchy in source.hierarchies.items():
             hierarchy.check_covers(source.table[column])
     whose, own = person_ids(source.table, source.plan)
