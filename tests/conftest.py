@@ -1,5 +1,7 @@
 import os
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import settings
@@ -49,11 +51,50 @@ def whole_panel():
     panel.ESTIMATORS, holdout.FOLDS = SHORT_PANEL
 
 
+@contextmanager
+def _compiling_quickly(tmp_path_factory):
+    """On tables this small, compiling takes far longer than training.
+
+    The last digits change, and adversarial training magnifies that. So a test of how well a
+    network learns should keep the compiler that users have.
+    """
+    config = pytest.importorskip("jax").config
+    from jax._src import compiler
+    from jax.experimental.compilation_cache.compilation_cache import reset_cache
+
+    def options(*given, usual=compiler.get_compile_options, env_options_overrides=None, **more):
+        # XLA_FLAGS, the public way to say this, would hold for the whole process.
+        older = {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+        return usual(*given, env_options_overrides=older | (env_options_overrides or {}), **more)
+
+    # Each fit compiles anew, even a program that an earlier fit has compiled.
+    quick = {
+        "jax_disable_most_optimizations": True,
+        "jax_compilation_cache_dir": str(tmp_path_factory.getbasetemp() / "compiled"),
+        "jax_persistent_cache_min_compile_time_secs": 0.1,
+    }
+    before = {key: config.values[key] for key in quick}
+
+    def configure(values):
+        for key, value in values.items():
+            config.update(key, value)
+        reset_cache()
+
+    configure(quick)
+    with mock.patch.object(compiler, "get_compile_options", options):
+        yield
+    configure(before)
+
+
 @pytest.fixture(scope="module")
-def quick_compiler():
-    """On tables this small, optimizing takes far longer than training."""
-    config, name = pytest.importorskip("jax").config, "jax_disable_most_optimizations"
-    before = config.read(name)
-    config.update(name, True)
-    yield
-    config.update(name, before)
+def quick_compiler(tmp_path_factory):
+    """From the first test that asks for it to the end of its file."""
+    with _compiling_quickly(tmp_path_factory):
+        yield
+
+
+@pytest.fixture
+def quick_compiler_here(tmp_path_factory):
+    """For one test only."""
+    with _compiling_quickly(tmp_path_factory):
+        yield

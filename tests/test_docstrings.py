@@ -68,9 +68,11 @@ def documented(name):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_the_example_runs(name):
+def test_the_example_runs(name, request):
     if extra := NEEDS.get(name.partition(":")[2].partition(".")[0]):
         pytest.importorskip(extra)
+    if extra == "jax":
+        request.getfixturevalue("quick_compiler_here")
     test = examples(name)
     assert any(not one.options.get(doctest.SKIP) for one in test.examples), "it has no example"
     run(test)

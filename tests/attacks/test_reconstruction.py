@@ -80,6 +80,7 @@ def test_independent_noise_gives_no_gain(method):
 
 
 @pytest.mark.parametrize("method", ["trees", "variational"])
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_a_seed_repeats_on_a_tiny_table(method):
     table = people(20)
     given = expose(distorted(table), table)
@@ -135,6 +136,7 @@ def test_the_group_as_an_output_finds_what_the_rebuilt_rows_lose():
     assert attack(given, pairs=options["pairs"]).balanced_error["sex"].value > 0.4
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_a_plan_sets_the_network_and_leaves_it_alone():
     table = people(400)[["height", "sex"]]
     released = pd.DataFrame({"height": 340 - table["height"]})

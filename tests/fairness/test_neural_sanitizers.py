@@ -65,6 +65,7 @@ def test_importing_leaves_jax_alone():
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_gansan_says_when_a_table_is_too_small_to_judge():
     table = people(6)[["group", "skill"]]
     sanitizer = GANSan("group", epochs=1, random_state=0)
@@ -81,6 +82,7 @@ def test_gansan_notes_a_collapse_to_one_row():
     assert sanitizer.collapsed_
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_laftr_notes_latent_columns_that_say_nothing():
     table = people(40).assign(job="x", skill=1, gain=0)
     sanitizer = LAFTR("group", "hired", epochs=1, objective="odds", reconstruction=1.0)
@@ -144,6 +146,7 @@ def test_the_published_gansan_writes_new_numbers_in_range_and_hides_the_group():
     assert accuracy(moved, new.group) < 0.5
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_gansans_published_losses_on_a_worked_example():
     from fairveil.fairness.sanitizers.gansan_networks import Losses
 
@@ -178,6 +181,7 @@ def test_continuous_output_keeps_dates_flags_the_target_and_missing_cells():
     pd.testing.assert_frame_equal(decoded.drop(columns="pay"), table.drop(columns="pay"))
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_the_published_laftr_reads_the_group_of_new_rows():
     table = people(300)
     options = {"sees_group": True, "adversary_loss": "absolute", "noise": 0.0}

@@ -124,8 +124,8 @@ def test_a_sanitizer_of_format_1_keeps_its_own_names():
     assert set(seen) == {5}
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_a_weakened_reconstruction_that_finds_nothing_is_a_caution():
-    pytest.importorskip("jax")
     weak = {"reconstructor": "autoencoder", "inversion": False, "epochs": 1, "learning_rate": 1e-8}
     keys = plan(fairness={"method": "repair"}) | {"attacks": weak}
     cautions = fairveil.release(TABLE, keys, seed=0).report["cautions"]

@@ -139,8 +139,8 @@ def test_latent_columns_take_no_hierarchy_and_no_source_name(tmp_path):
 
 
 @pytest.mark.parametrize("privacy", [{"method": "mondrian", "k": 5, "l": 2}, {"method": "none"}])
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_latent_columns_are_quasi_identifiers(desk, privacy):
-    pytest.importorskip("jax")
     desk.put(keys=keys(LAFTR, privacy=privacy)).release("--seed", 1)
     latent = [name for name in desk.data if name.startswith("latent_")]
     assert list(desk.data) == [*latent, "diagnosis", "hired"]

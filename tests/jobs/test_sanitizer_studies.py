@@ -56,8 +56,8 @@ def test_levels_of_k_share_a_sanitizer_and_a_forbidden_attack_is_not_run(tmp_pat
     assert len(results[["level", "strength"]].drop_duplicates()) == 9
 
 
+@pytest.mark.usefixtures("quick_compiler_here")
 def test_latent_rows_cannot_test_a_model_of_the_original():
-    pytest.importorskip("jax")
     asked = keys("attribute_inference", fairness={"method": "laftr", "epochs": 2})
     results = fairveil.assess(telling(200), asked, k=[4], repeats=1, seed=1, jobs=1).results
     latent = results[results["fairness"] == "laftr"]
