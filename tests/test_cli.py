@@ -3,9 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from support import MARK, Desk, contents, privacy_plan, run
+from support import MARK, Desk, contents, people, privacy_plan, run
 
 import fairveil
+from fairveil.datasets import Dataset
 
 
 @pytest.fixture
@@ -64,6 +65,9 @@ def test_inspect_as_json(desk):
 
 
 def test_the_demo_runs_again_but_spares_a_real_release(desk, monkeypatch):
+    """On a small table. The tutorial and the example of `fairveil.demo` run the real one."""
+    small = Dataset("hospital", people(), desk.plan.read_text("utf-8"), "")
+    monkeypatch.setattr("fairveil.jobs.demo.hospital", lambda: small)
     monkeypatch.chdir(desk.folder)
     desk.out = desk.folder / "fairveil-demo"
     assert run("demo").code == 0
