@@ -1,5 +1,4 @@
 import json
-import threading
 from concurrent.futures import CancelledError
 from pathlib import Path
 from unittest import mock
@@ -9,7 +8,8 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from distributed import Client, KilledWorker, LocalCluster
+from clusters import client_of
+from distributed import KilledWorker, LocalCluster
 from support import QUASI, people, plan, run
 
 import fairveil
@@ -23,11 +23,7 @@ GUARDED = plan(
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with (
-        LocalCluster(n_workers=2, **options) as cluster,
-        Client(cluster, set_as_default=False) as one,
-    ):
+    with client_of(workers=2) as one:
         yield one
 
 
@@ -117,12 +113,20 @@ def test_a_release_in_regions_holds_for_the_whole(client, source, tmp_path):
     assert not fairveil.verify(data, GUARDED, scheduler=client)["passed"]
 
 
-def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path):
-    worker = next(iter(client.nthreads()))
-    killer = threading.Timer(1.5, client.restart_workers, [[worker]])
-    killer.start()
+def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path, monkeypatch):
+    """It restarts when tasks have been handed out and no result has been fetched."""
+    wait, restarted = parallel._wait, []
+
+    def waiting(client, future):
+        if not restarted:
+            wait(client, future)
+            restarted.append(client.who_has([future])[future.key][0])
+            client.restart_workers(restarted)
+        wait(client, future)
+
+    monkeypatch.setattr(parallel, "_wait", waiting)
     fairveil.release(source[0], GUARDED, scheduler=client, out=tmp_path)
-    killer.join()
+    assert restarted[0] not in client.nthreads()
     assert_sound(tmp_path, source[1])
 
 

@@ -2,7 +2,7 @@
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from clusters import client_of
 from support import Desk, contents, people, plan
 
 import fairveil
@@ -83,11 +83,7 @@ def test_own_cuts_and_own_weights_run_here_and_on_a_cluster(tmp_path, monkeypatc
     fairveil.read_table(TABLE).to_parquet(source)
     if on_cluster:
         monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 200)
-        options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-        with (
-            LocalCluster(n_workers=1, **options) as cluster,
-            Client(cluster, set_as_default=False) as client,
-        ):
+        with client_of(workers=1) as client:
             fairveil.release(source, keys, out=desk.out, scheduler=client)
     else:
         fairveil.release(source, keys, out=desk.out, format="parquet")
