@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -18,6 +19,24 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _one_demo(tmp_path_factory):
+    """Most pages start with the demo. It runs for the first, and the others get a copy."""
+    real, made = fairveil.demo, {}
+
+    def demo(out, *, seed=None, force=False):
+        if seed in made:
+            shutil.copytree(made[seed][1], out)
+        else:
+            result = real(out, seed=seed, force=force)
+            made[seed] = result, shutil.copytree(out, tmp_path_factory.mktemp("demo") / "kept")
+        return made[seed][0]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fairveil, "demo", demo)
+        yield
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -42,6 +61,11 @@ def test_the_tutorial_runs(tmp_path, monkeypatch):
     Path("plan.toml").write_text(blocks(page, "toml")[0], encoding="utf-8")
     refusal, edit = blocks(page, "text")[0], tomllib.loads(blocks(page, "toml")[1])
     for arguments in commands(page):
+        if arguments[0] == "assess":
+            # A sweep has no limit to meet, so how it ends does not depend on the number of rows.
+            lines = Path(arguments[1]).read_bytes().splitlines(keepends=True)
+            arguments[1] = "fewer.csv"
+            Path(arguments[1]).write_bytes(b"".join(lines[:2001]))
         done = run(*arguments)
         if arguments[0] == "release" and "--force" not in arguments:
             assert done.code == 1
