@@ -244,27 +244,31 @@ def site(tmp_path):
     return info.parent
 
 
+@pytest.fixture
+def site_here(site, monkeypatch):
+    """The package, as this process finds it."""
+    monkeypatch.syspath_prepend(site)
+    registry._installed.cache_clear()
+    yield
+    registry._installed.cache_clear()
+
+
+@pytest.mark.usefixtures("site_here")
 def test_the_command_and_its_workers_find_an_installed_method(tmp_path, site):
     desk = Desk(tmp_path).put(TABLE, plan(privacy={"method": "installed", "k": 5}))
     assessed = tmp_path / "assessed"
-    for job, *options in [
-        ("release", "--out", desk.out),
-        ("assess", "--out", assessed, "--k", "5", "--repeats", "1", "--jobs", "2"),
-    ]:
-        command = [sys.executable, "-m", "fairveil", job, desk.table, "--plan", desk.plan, *options]
-        env = os.environ | {"PYTHONPATH": str(site)}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, done.stderr
+    desk.release()
+    options = "--plan", desk.plan, "--out", assessed, "--k", "5", "--repeats", "1", "--jobs", "2"
+    command = [sys.executable, "-m", "fairveil", "assess", desk.table, *options]
+    env = os.environ | {"PYTHONPATH": str(site)}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
     assert "`installed` puts numbers in bands" in told(desk)[0]
     assert "installed" in set(pd.read_csv(assessed / "results.csv")["privacy"])
 
 
-def test_a_broken_entry_point_harms_only_the_plan_that_names_it(
-    tmp_path, site, monkeypatch, request
-):
-    monkeypatch.syspath_prepend(site)
-    registry._installed.cache_clear()
-    request.addfinalizer(registry._installed.cache_clear)
+@pytest.mark.usefixtures("site_here")
+def test_a_broken_entry_point_harms_only_the_plan_that_names_it(tmp_path):
     desk = Desk(tmp_path).put(TABLE, plan(privacy={"method": "broken"}))
     done = run("release", desk.table, "--plan", desk.plan, "--out", desk.out)
     assert done.code == 2
