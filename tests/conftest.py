@@ -1,4 +1,6 @@
+import gc
 import os
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
@@ -19,6 +21,37 @@ WHOLE_PANEL = panel.ESTIMATORS, holdout.FOLDS
 panel.ESTIMATORS, holdout.FOLDS = SHORT_PANEL = ("logistic",), 2
 
 AT_START = dict(os.environ)
+
+# A long file that starts late leaves the other cores idle.
+LONGEST_FIRST = [
+    "test_manual.py",
+    "test_testing.py",
+    "test_cluster.py",
+    "test_own_privacy.py",
+    "test_tune.py",
+    "test_neural_sanitizers.py",
+]
+
+
+def pytest_configure(config):
+    # Or xdist would sort the files again, by their number of tests.
+    config.option.loadscopereorder = False
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """Among processes, the longest files start first, and then those with the most tests."""
+    if hasattr(config, "workerinput"):
+        tests = Counter(item.path for item in items)
+        rank = {name: place for place, name in enumerate(LONGEST_FIRST)}
+        items.sort(key=lambda item: (rank.get(item.path.name, len(rank)), -tests[item.path]))
+
+
+def pytest_collection_finish():
+    """What is loaded by now stays to the end, so the garbage collector need not walk it."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def folder_from(variable, holding):
