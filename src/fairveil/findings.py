@@ -11,6 +11,7 @@ UNLISTED = {"json": False}
 
 # The code of a note that every summary shows.
 REPLACED = "replaced"
+UNMATCHED = "unmatched"
 
 # The cautions, worst first: who can be found, what can be learned, and who is treated unfairly.
 CODES = (
@@ -22,6 +23,8 @@ CODES = (
     "unique_rows",
     "linked_rows",
     "linked_events",
+    UNMATCHED,
+    "redrawn",
     "unique_households",
     "exact_quasi",
     "weak_epsilon",
@@ -34,6 +37,7 @@ CODES = (
     "attribute_inference",
     "reconstruction",
     "attacks_not_run",
+    "held_back",
     "outside_domain",
     "outlier",
     "untrue_label",

@@ -99,6 +99,7 @@ class ReleaseRecord:
     `rules_broken` counts the source's rows that break one of `[rules]`.
     `secret` is the fingerprint of the secret's file, and `fingerprint` that of the source's rows.
     With `whole_histories`, people share all their events, and not only those that may be known.
+    `told_by` has the columns by which a later release knows each related table's events again.
     """
 
     passed: bool = False
@@ -135,6 +136,7 @@ class ReleaseRecord:
     outliers: list[Outlier] = field(default_factory=list)
     tables: dict[str, RelatedRecord] = field(default_factory=dict)
     whole_histories: bool = False
+    told_by: dict[str, list[str]] = field(default_factory=dict)
     series: Series | None = None
     secret: str | None = None
     fingerprint: str | None = None

@@ -1,7 +1,9 @@
 """The secret, and releases that follow others, judged by someone who holds them all."""
 
+import contextlib
 import json
 import shutil
+import sqlite3
 import stat
 from collections import Counter
 from pathlib import Path
@@ -14,7 +16,7 @@ import tomli_w
 from clinic import parts, patients, plan, related, sharing, visits
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import MARK, contents, run
+from support import MARK, contents, read_text_table, run
 
 import fairveil
 from fairveil import GuaranteeError, InputError
@@ -154,6 +156,120 @@ def test_events_are_covered_across_releases():
         release(SECOND, None, keys | {"sharing": sharing(None)}, previous="one")
 
 
+def with_visits(**own):
+    tables = {"visits": related("v.csv", **own)}
+    return plan(columns={"quasi": ["sex"]}, tables=tables, sharing=sharing(1))
+
+
+def codes(report):
+    return [one["code"] for one in report["cautions"] if not one["accepted"]]
+
+
+def test_an_events_rows_cannot_be_crossed_either():
+    old = visits(FIRST)
+    old.to_csv("v.csv", index=False)
+    release(FIRST, "one", with_visits())
+    new = visits(FIRST, seed=1, mean=1).assign(cost=lambda t: t["cost"] + 10_000)
+    pd.concat([new, old[1:]]).to_csv("v.csv", index=False)
+    accepting = with_visits()
+    accepting["sharing"]["accept"]["unmatched"] = "other events"
+    release(FIRST, "two", accepting, previous="one")
+    one, two = (read_text_table(f"{name}/public/visits.csv") for name in ("one", "two"))
+    both = one.merge(two, on=["patient", "cost"], how="outer").fillna("absent")
+    cells = both.drop(columns=["patient", "cost"]).agg(tuple, axis=1)
+    assert cells.groupby(both["patient"]).agg(sorted).astype(str).value_counts().min() >= 4
+    assert len(two) > len(one)
+
+
+def test_events_that_may_have_changed_are_a_caution_unless_an_id_tells():
+    old = visits(FIRST).assign(number=lambda t: t.index)
+    for name, own in (("plain", {}), ("keyed", {"identifiers": ["number"]})):
+        old.to_csv("v.csv", index=False)
+        release(FIRST, name, with_visits(**own))
+    old.assign(cost=old["cost"] + 0.001).to_csv("v.csv", index=False)
+    assert not codes(release(FIRST, None, with_visits(), previous="keyed").report)
+    with pytest.raises(GuaranteeError, match="unmatched"):
+        release(FIRST, None, with_visits(), previous="plain")
+    renamed = with_visits() | {"tables": {"stays": related("v.csv")}}
+    with pytest.raises(GuaranteeError, match="unmatched"):
+        release(FIRST, None, renamed, previous="keyed")
+
+
+def test_events_that_were_not_kept_for_a_series_cannot_be_followed():
+    visits(FIRST).to_csv("v.csv", index=False)
+    release(FIRST, "loose", with_visits(), secret=None)
+    with pytest.raises(InputError, match="No release can follow"):
+        release(FIRST, None, with_visits(), previous="loose", previous_source=FIRST)
+    release(FIRST, "exact", with_visits() | {"sharing": None})
+    with pytest.raises(InputError, match="cannot hide the events"):
+        release(FIRST, None, with_visits(), previous="exact")
+    release(FIRST, "hidden", with_visits())
+    with pytest.raises(InputError, match="'seen' would be a quasi-identifier in one"):
+        release(FIRST, None, with_visits(quasi=["ward"], keep=["seen"]), previous="hidden")
+
+
+def test_the_ids_of_a_previous_source_are_checked_or_doubted():
+    turned = FIRST.assign(id=np.roll(FIRST["id"], 1))
+    release(FIRST, "coded", plan(columns={"person_codes": True}), secret=None)
+    with pytest.raises(InputError, match="Its IDs are not those"):
+        release(SECOND, previous="coded", previous_source=turned)
+    assert "unmatched" not in codes(release(SECOND, previous="coded", previous_source=FIRST).report)
+    release(FIRST, "plain", secret=None)
+    assert "unmatched" in codes(release(SECOND, previous="plain", previous_source=turned).report)
+
+
+def test_the_old_rows_may_be_in_another_table_of_the_database():
+    with contextlib.closing(sqlite3.connect("clinic.db")) as database:
+        FIRST.to_sql("people", database, index=False)
+        keys = plan(input={"table_name": "people"})
+        release("clinic.db", "one", keys, secret=None)
+        FIRST.to_sql("old", database, index=False)
+        SECOND.to_sql("people", database, index=False, if_exists="replace")
+    old = "sqlite:///clinic.db?table_name=old"
+    assert len(release("clinic.db", None, keys, previous="one", previous_source=old).data) == 300
+
+
+def test_a_treatment_that_is_dropped_or_changed_is_a_caution():
+    def noisy(noise):
+        return plan(treatments={"serial": {"noise": noise}})
+
+    release(FIRST, "one", noisy(5.0))
+    for keys, doubted in ((noisy(5.0), False), (noisy(6.0), True), (plan(), True)):
+        assert ("redrawn" in codes(release(SECOND, None, keys, previous="one").report)) == doubted
+
+
+def test_force_tells_of_a_release_that_drops_out_of_the_series():
+    release(FIRST, "one")
+    release(SECOND, "two", previous="one")
+    notes = release(SECOND[:290], "two", previous="one", force=True).report["notes"]
+    assert any("other rows was replaced" in note for note in notes)
+
+
+def test_many_held_back_is_a_caution_that_refuses_nothing():
+    keys = plan(sharing=sharing(None))
+    release(FIRST, "one", keys)
+    assert codes(release(FIRST[30:], None, keys, previous="one").report) == ["held_back"]
+
+
+def test_relabeling_keeps_l_in_every_part():
+    keys = plan(
+        columns={"quasi": ["sex"], "keep": ["age", "serial"]},
+        privacy=L,
+        fairness={"method": "relabel"},
+    )
+    keys |= TARGET
+    table = patients(400)
+    table["diagnosis"] = table["diagnosis"].where(
+        table["sex"].eq("F") | table["age"].lt(40), f"{MARK}-a"
+    )
+    table["diagnosis"] = table["diagnosis"].where(table["diagnosis"] == f"{MARK}-a", "other")
+    release(table[:380], "0", keys)
+    for year in (1, 2):
+        release(table[: 380 + 10 * year], str(year), keys, previous=str(year - 1))
+    found = [part for part in parts(publics("0", "1", "2")) if 2 in part[0]]
+    assert min(len({rows[2]["diagnosis"] for rows in part}) for part in found) == 2
+
+
 def test_a_model_is_judged_on_a_later_release():
     keys = plan(fairness={"method": "reweigh"}) | {"protected": {"sex": {}}, "attacks": {}}
     keys["target"] = {"column": "old", "favorable": [True]}
@@ -256,6 +372,10 @@ def earlier(tmp_path_factory):
         ({"keys": plan(privacy=L, fairness={"method": "repair"}) | TARGET}, "no --previous"),
         ({"keys": plan(privacy=L, columns={"person": None})}, "needs \\[columns\\] person"),
         ({"keys": plan(privacy=L, columns={"quasi": ["sex"], "keep": ["age"]})}, "exact in the"),
+        (
+            {"keys": plan(privacy=L, columns={"sensitive": ["serial"], "keep": ["diagnosis"]})},
+            "Keep it under sensitive",
+        ),
         ({"secret": None}, "was made with a secret"),
         ({"secret": "another"}, "another secret"),
         ({"previous": "."}, "missing or damaged"),

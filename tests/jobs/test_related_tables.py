@@ -1,7 +1,9 @@
 """Tables of events beside the main one, judged from `public/`."""
 
+import contextlib
 import os
 import shutil
+import sqlite3
 from unittest import mock
 
 import frictionless
@@ -233,6 +235,10 @@ TARGET = {"target": {"column": "diagnosis", "favorable": [f"{MARK}-a"]}, "protec
         (with_visits(own={"source": None}), "needs source"),
         (with_visits(own={"source": "x://u:p@h/d"}), "source should be a file"),
         (with_visits(own={"keep": ["Age"]}), "would release 'Age' as it is"),
+        (
+            with_visits(1, tables={"labs": related("labs.csv", quasi=[], keep=["seen"])}),
+            "would release 'seen' as it is",
+        ),
         (with_visits(own={"keep": ["kost"]}), r"\[tables.visits\] keep names 'kost'.*'cost'"),
         (with_visits(own={"person": "ward", "quasi": []}), "No ID in 'ward'"),
         (with_visits(tables={"../x": related("labs.csv")}), "cannot have the name"),
@@ -285,3 +291,17 @@ def test_attack_counts_the_events_too_and_other_jobs_say_that_they_do_not():
         fairveil.tune(PEOPLE, keys, budget=1).report,
     ):
         assert "main table alone" in str(report)
+
+
+def test_a_table_of_too_few_people_is_not_followed_and_is_named_if_planned():
+    with contextlib.closing(sqlite3.connect("clinic.db")) as database:
+        database.execute("create table people (id text primary key, age integer, sex text)")
+        PEOPLE[["id", "age", "sex"]].to_sql("people", database, index=False, if_exists="append")
+        database.execute("create table visits (patient text references people, seen date)")
+        VISITS[:3][["patient", "seen"]].to_sql("visits", database, index=False, if_exists="append")
+    assert (
+        "fewer than" in fairveil.inspect("clinic.db", table_name="people")["not_followed"]["visits"]
+    )
+    VISITS[:3].to_csv("visits.csv", index=False)
+    with pytest.raises(GuaranteeError, match=r"Take \[tables.visits\] out"):
+        released(with_visits(1))

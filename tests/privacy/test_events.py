@@ -82,7 +82,9 @@ def hidden(values, k, known):
     """Each person's cells, for one group with a line of values each."""
     people, length = values.shape
     table = pd.DataFrame({"value": values.ravel()})
-    events = Events(table, np.repeat(np.arange(people), length), people, {})
+    events = Events(
+        table, np.repeat(np.arange(people), length), people, {}, np.zeros(len(table), int)
+    )
     [cells] = generalize([events], np.zeros(people, dtype=np.intp), promise(k), known)
     return cells["value"].astype(str).to_numpy().reshape(people, length)
 

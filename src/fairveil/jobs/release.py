@@ -142,7 +142,9 @@ def release(
             check_plan(source.plan)
             source = with_related(source, table)
         if key:
-            source = replace(source, secret=key.secret, notes=(*source.notes, *key.notes(source)))
+            source = replace(
+                source, secret=key.secret, notes=(*source.notes, *key.notes(source, bool(earlier)))
+            )
         result = Release(*prepare_release(following(source, earlier, sources, seed), seed), inputs)
         if key:
             key.keep()

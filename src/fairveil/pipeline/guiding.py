@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.arrays import Indexes
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import method_class, methods_of
 from fairveil.pipeline.related.plans import events_known
+from fairveil.pipeline.related.tracing import event_keys, telling_columns
 from fairveil.pipeline.source import Source, person_ids
 from fairveil.pipeline.treating import secret_of, treat
 from fairveil.plan import Plan
@@ -46,16 +48,15 @@ def guided(source: Source, seed: int) -> Source:
     table, codes = treat(Run.of(source, seed)).table, codes_of(source, seed)
     guide = Guide(*np.zeros((2, len(table)), dtype=np.intp))
     if crossed:
-        guide = hold_back(codes, table[guarded_by(plan)], source.earlier, plan.privacy, bool(known))
+        guide = hold_back(codes, table[guarded_by(plan)], source.earlier, plan.privacy)
     source, able = replace(source, guide=guide).sharing_digest(source), guide.blocks != HELD_BACK
     if not able.any():
         found = "that all would have to be held back, as too few joined or too many left"
         raise GuaranteeError([Check("k_across", "k across releases", "some people", found, False)])
     if not known:
         return source
-    runs, people = treated_events(source, seed, able), np.flatnonzero(able)
-    owners = {name: source.related[name].owners[one.source_rows] for name, one in runs.items()}
-    counts = np.stack([np.bincount(own, minlength=len(table))[people] for own in owners.values()])
+    people = np.flatnonzero(able)
+    counts = tally_events(source, treated_events(source, seed, able), people)[0]
     parts, blocks = members_of(guide.parts[people], codes[people].argsort()), guide.blocks.copy()
     # People with as many rows share a class, or the rows of most would have to go.
     for number, level in enumerate(even_out(parts, counts, promise_of(source, table[able]))[0]):
@@ -79,10 +80,31 @@ def treated_events(source: Source, seed: int, released: NDArray[np.bool_]) -> di
         made = treat(Run.of(replace(related.source, secret=secret), seed))
         owners, kept = related.owners, released[related.owners]
         if most := source.plan.tables[name].rows_per_person:
-            # Which events go follows from their values, so that a later release drops the same.
-            events = related.source.untreated[[made.source.plan.columns.person, *made.table]]
-            digests = pd.util.hash_pandas_object(events.astype("str"), index=False)
-            order = secret.numbers(map(str, digests), "rows").argsort(kind="stable")
+            # Those that were released before stay. Of the others, each release drops the same.
+            keys = event_keys(related.source, name, telling_columns(related.source), secret)
+            order = np.lexsort((keys, related.lineages == 0))
             kept[order] &= among_first(owners[order], most)
         runs[name] = replace(made, table=made.table[kept], notes=())
     return runs
+
+
+def tally_events(
+    source: Source, runs: dict[str, Run], people: Indexes
+) -> tuple[Indexes, dict[str, tuple[Indexes, Indexes]]]:
+    """How many events of each kind the `people` have, and by table each event's kind and person.
+
+    A kind is a table and a lineage. Only people of one part are compared, so parts share numbers.
+    """
+    place, found, kinds = np.full(len(source.table), -1), {}, 0
+    place[people] = np.arange(len(people))
+    parts = source.guide.parts if source.guide else np.zeros(len(place), dtype=np.intp)
+    for name, one in runs.items():
+        _, owners, lineages = source.related[name]
+        owners, lineages = owners[one.source_rows], lineages[one.source_rows]
+        ranks = pd.Series(lineages).groupby(parts[owners]).rank("dense", ascending=False)
+        found[name] = kinds - 1 + ranks.to_numpy(np.intp), place[owners]
+        kinds += int(ranks.to_numpy().max(initial=0))
+    counts = np.zeros((kinds, len(people)), dtype=np.intp)
+    for cells in found.values():
+        np.add.at(counts, cells, 1)
+    return counts, found

@@ -36,7 +36,8 @@ def diversity_guard(made: Run, column: str) -> Guard | None:
     from fairveil.privacy.criteria import criteria_for, satisfies, tally_space
 
     table = origin.table.loc[made.table.index, [column, *filter(None, [columns.person])]]
-    alike = made.table.groupby(columns.quasi, dropna=False, observed=True)
+    parts = [origin.guide.parts[made.source_rows]] if origin.guide else []
+    alike = made.table.groupby([*columns.quasi, *parts], dropna=False, observed=True)
     classes = alike.ngroup().to_numpy()
     order = np.argsort(classes, kind="stable").astype(np.int32)
     members = np.split(order, np.bincount(classes).cumsum()[:-1])

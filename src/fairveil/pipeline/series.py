@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import pandas as pd
 
+from fairveil.arrays import Indexes
 from fairveil.errors import InputError
-from fairveil.findings import Check
+from fairveil.findings import Caution, Check
 from fairveil.formats import listed
 from fairveil.pipeline.guiding import codes_of, guarded_by, takes_guide
 from fairveil.pipeline.options import budget_terms
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import methods_of
-from fairveil.pipeline.related.plans import events_known
+from fairveil.pipeline.related.plans import events_known, hidden_by, plan_of
+from fairveil.pipeline.related.tracing import event_keys, telling_columns
 from fairveil.pipeline.source import Source, alike, one_row_each, person_ids
 from fairveil.pipeline.treating import secret_of
 from fairveil.plan import Plan
 from fairveil.plan.base import folded
-from fairveil.privacy.events.verifier import histories_of
+from fairveil.privacy.events.fitting import Histories
 from fairveil.privacy.risk import classes_of
 from fairveil.privacy.secret import Secret
-from fairveil.privacy.series.records import ALIKE, CLASS, HISTORY, Earlier, Series
+from fairveil.privacy.series.records import ALIKE, CLASS, ITEM, OWNER, TABLE, Earlier, Series
 from fairveil.privacy.series.verifier import cross
 from fairveil.privacy.verifier import unpooled
 from fairveil.table.cells import Labels
@@ -69,36 +71,41 @@ def following_mistakes(plan: Plan) -> Iterator[str]:
 
 def described(plan: Plan, id: str = "", created: str = "") -> Earlier:
     """A release under this plan, as a later one needs to know it."""
-    options = plan.privacy.options if plan.privacy else {}
+    options, hidden = plan.privacy.options if plan.privacy else {}, hidden_by(plan)
+    plans = [plan, *(plan_of(plan, name) for name in plan.tables)]
+    shown = dict.fromkeys(name for one in plans for name in one.released)
+    rules = {folded(name): rule for one in plans for name, rule in one.treated.items()}
     return Earlier(
         id=id,
         created=created,
         privacy=budget_terms(plan) or {key: options[key] for key in _TERMS if key in options},
         counted="people" if plan.columns.person else "rows",
-        quasi=list(plan.columns.quasi),
-        exact=[name for name in plan.released if name not in plan.columns.quasi],
+        quasi=hidden,
+        exact=[name for name in shown if folded(name) not in map(folded, hidden)],
         guarded=list(guarded_by(plan)),
+        drawn={name: rule.given for name, rule in rules.items() if rule.is_secret},
+        tables=list(plan.tables),
         events_known=events_known(plan),
     )
+
+
+def told_by(source: Source) -> dict[str, list[str]]:
+    related = source.related if events_known(source.plan) else {}
+    return {name.lower(): telling_columns(one.source) for name, one in related.items()}
 
 
 def with_people(
     release: Earlier,
     ids: pd.Index,
     secret: Secret,
-    tables: Sequence[tuple[pd.DataFrame, Plan]],
+    classes: Indexes,
+    table: pd.DataFrame,
     labels: Mapping[str, Labels],
 ) -> Earlier:
-    """From its main table and then the related ones. `ids` are those of the main table's rows."""
-    (main, plan), *related = tables
-    classes = classes_of(main, release.quasi)
-    columns = {
-        ALIKE: secret.numbers(alike(ids), ALIKE).view("int64"),
-        CLASS: classes,
-        HISTORY: histories_of(main, plan, related).whole if related else classes,
-    }
+    """`ids` and `classes` are those of the rows of its main `table`."""
+    columns = {ALIKE: secret.numbers(alike(ids), ALIKE).view("int64"), CLASS: classes}
     for number, name in enumerate(release.guarded):
-        columns[str(number)] = unpooled(main[name], labels.get(name)).array
+        columns[str(number)] = unpooled(table[name], labels.get(name)).array
     return replace(release, people=pd.DataFrame(columns, pd.Index(secret.codes(ids))))
 
 
@@ -123,8 +130,37 @@ def weakenings(plan: Plan, earlier: Earlier) -> Iterator[str]:
                 f"{listed(list(map(repr, both)))} would be a quasi-identifier in one release and "
                 f"exact in the other. Keep the role from {which}, or withhold it."
             )
+    shown = map(folded, (name for name in plan.released if name not in now.guarded))
+    for name in {*shown} & {*map(folded, earlier.guarded)}:
+        yield f"l and t covered {name!r} in {which}. Keep it under sensitive, or withhold it."
     if earlier.events_known and plan.tables and not now.events_known:
         yield f"[sharing] needs events_known, as {which} hid whose events they are."
+    elif earlier.events_known and not earlier.had_secret:
+        yield (
+            f"No release can follow {which}. It had related tables and no secret, so it kept "
+            "neither its people in fixed groups nor a way to know its events again."
+        )
+    elif earlier.tables and now.events_known and not earlier.events_known:
+        yield f"[sharing] events_known cannot hide the events that {which} showed as they are."
+
+
+def redrawn(source: Source) -> Iterator[Caution]:
+    """Columns whose random changes would differ from those of an earlier release."""
+    now, names = described(source.plan), dict[str, None]()
+    for name in (*now.quasi, *now.exact):
+        new = now.drawn.get(folded(name), {})
+        for release in source.earlier:
+            old = release.drawn.get(folded(name))
+            same = old == new and ("pseudonym" in new or (release.had_secret and "swap" not in new))
+            if old and not same:
+                names[name] = None
+    if names:
+        text = (
+            f"The random changes to {listed(list(names))} are not those of an earlier release, so "
+            "the two versions together come closer to the true values. Keep the treatment and the "
+            "secret, or withhold the column."
+        )
+        yield Caution("redrawn", text, tuple(names))
 
 
 def check_same_people(source: Source, seed: int) -> None:
@@ -156,9 +192,32 @@ def as_written(
     whose, ids = person_ids(source.table, source.plan)
     if len(ids) < len(whose):
         return None
-    tables = [(table, source.plan), *((related[n], o.source.plan) for n, o in made.related.items())]
-    secret = secret_of(source, made.seed)
-    return with_people(described(source.plan), ids[made.source_rows], secret, tables, source.labels)
+    secret, latest = secret_of(source, made.seed), described(source.plan)
+    latest, classes = (
+        replace(latest, told_by=told_by(source)),
+        classes_of(table, source.plan.columns.quasi),
+    )
+    if latest.events_known:
+        codes, tables, events = pd.Index(table[source.plan.columns.person].astype("str")), [], []
+        for name, one in made.related.items():
+            own, columns, rows = related[name], one.source.plan.columns, one.source_rows
+            owners, items = (
+                own[columns.person].astype("str").to_numpy(),
+                classes_of(own, columns.quasi),
+            )
+            pairs = pd.DataFrame({"now": items, "before": source.related[name].lineages[rows]})
+            tables.append((codes.get_indexer(owners), classes_of(pairs, list(pairs))))
+            keys = event_keys(
+                source.related[name].source, name, latest.told_by[name.lower()], secret
+            )
+            events.append(
+                pd.DataFrame({TABLE: name.lower(), OWNER: owners, ITEM: items}, keys[rows])
+            )
+        latest, classes = (
+            replace(latest, events=pd.concat(events)),
+            Histories(classes, tables).whole,
+        )
+    return with_people(latest, ids[made.source_rows], secret, classes, table, source.labels)
 
 
 def series_of(
@@ -171,7 +230,7 @@ def series_of(
     assert latest is not None
     assert source.plan.privacy is not None
     found, checks = cross(source.earlier, latest, codes_of(source, made.seed), source.plan.privacy)
-    return Series(list(source.earlier), found), checks
+    return Series(list(source.earlier), found, doubts=(*source.doubts, *redrawn(source))), checks
 
 
 def budget_of(source: Source) -> Series | None:

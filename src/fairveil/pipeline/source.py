@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from fairveil.arrays import Floats
 from fairveil.errors import InputError
+from fairveil.findings import Caution
 from fairveil.plan import Plan
 from fairveil.privacy.harbor.pooling import Pool
 from fairveil.privacy.promise import Guide
@@ -62,6 +63,8 @@ class Source:
     related: dict[str, Related] = field(default_factory=dict)
     earlier: tuple[Earlier, ...] = ()
     guide: Guide | None = None
+    # What could not be made sure of, in following the earlier releases.
+    doubts: tuple[Caution, ...] = ()
     # Of a related table: for each row that was read, whether it is of a person, and so was kept.
     of_someone: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, dtype=bool))
     # Filled when first needed, and shared by `under`, so that many plans hash one table once.
@@ -181,10 +184,11 @@ class Source:
 
 
 class Related(NamedTuple):
-    """`owners` has each event's row in the main table."""
+    """`owners` has each event's row in the main table, and `lineages` what it was released as."""
 
     source: Source
     owners: NDArray[np.intp]
+    lineages: NDArray[np.intp]
 
 
 def person_numbers(table: pd.DataFrame, plan: Plan) -> NDArray[np.intp]:

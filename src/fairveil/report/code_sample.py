@@ -62,7 +62,8 @@ import numpy as np
 import pandas as pd"""
 _READ = """with open('datapackage.json', encoding='utf-8') as file:
     files = {one['path']: one['schema']['fields'] for one in json.load(file)['resources']}
-about = {field['fairveil']['name']: field['fairveil'] for one in files.values() for field in one}
+fields = [field['fairveil'] for one in files.values() for field in one]
+about = {field['name']: field for field in reversed(fields)}  # the main table's, of a shared name
 
 def read(path):
     '''Every cell as text, so that codes and words such as None stay as written.'''

@@ -10,6 +10,7 @@ from fairveil.findings import Caution
 from fairveil.formats import listed, percent
 from fairveil.pipeline.options import budget_terms
 from fairveil.privacy.records import Verification
+from fairveil.privacy.series.records import Series
 from fairveil.results import ReleaseRecord
 from fairveil.verdict.analyses import lost_findings
 from fairveil.verdict.attacks import FEWEST_TO_VOUCH, attack_cautions, left_out, ran_in_full
@@ -28,6 +29,7 @@ NO_GUARANTEE = "The method gives no formal guarantee, so only the attacks speak 
 
 _MOST_NAMES = 8
 _WEAK_EPSILON = 10
+_MANY_HELD = 0.1
 _GENERALIZE = 'Set [privacy] method = "mondrian" and k = 11.'
 
 
@@ -37,11 +39,8 @@ def release_cautions(record: ReleaseRecord, context: Context) -> list[Caution]:
     # Only a method with no guarantee is judged by the count of rows, so ε is not touched.
     of_release = [*of_method(record.attacks, context, record.rows.read)]
     of_release += [*_of_sanitizer(record), *left_out(context)]
-    if record.series and (epsilon := record.series.epsilon or 0) > _WEAK_EPSILON:
-        text = f"With the earlier releases ε is {epsilon:g}, which promises little."
-        of_release.insert(
-            0, Caution("weak_epsilon", f"{text} Release less often, or at a lower ε.")
-        )
+    if record.series:
+        of_release[:0] = _of_series(record.series, record.rows.read)
     if privacy.stage is None:
         text = "No privacy method was applied: people may be recognized in the released columns."
         of_release.append(Caution("no_privacy", f"{text} {_GENERALIZE}"))
@@ -142,3 +141,15 @@ def _of_sanitizer(record: ReleaseRecord) -> Iterator[Caution]:
             "Lower [fairness] strength."
         )
         yield Caution("collapsed", text, tuple(found.columns))
+
+
+def _of_series(series: Series, people: int) -> Iterator[Caution]:
+    yield from series.doubts
+    if (series.epsilon or 0) > _WEAK_EPSILON:
+        text = f"With the earlier releases ε is {series.epsilon:g}, which promises little."
+        yield Caution("weak_epsilon", f"{text} Release less often, or at a lower ε.")
+    if (found := series.crossing) and found.held_back > _MANY_HELD * people:
+        mend = " If you may, keep those who left in the source." * bool(found.left)
+        text = f"{percent(found.held_back / people)} of people are held back, and not at random."
+        # To refuse would protect nobody, and there may be no mend.
+        yield Caution("held_back", text + mend, binding=False)

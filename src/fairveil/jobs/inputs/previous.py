@@ -11,18 +11,19 @@ from typing import Any
 
 import pandas as pd
 
+from fairveil.addresses import without_table
 from fairveil.errors import InputError, mistakes_in, refuse
-from fairveil.findings import Note
+from fairveil.findings import UNMATCHED, Caution
 from fairveil.formats import listed
-from fairveil.jobs.inputs.related_files import read_related
 from fairveil.jobs.inputs.released_file import read_key, read_release
 from fairveil.jobs.provenance import sha256
 from fairveil.jobs.verify import verify
 from fairveil.jobs.writing.output import PathLike
-from fairveil.jobs.writing.ownership import KEY, PLAN, PRIVATE, PUBLIC, REPORT
+from fairveil.jobs.writing.ownership import KEY, PERSONS, PLAN, PRIVATE, PUBLIC, REPORT
 from fairveil.pipeline.names import require
 from fairveil.pipeline.notation import pool_labels
 from fairveil.pipeline.options import budget_terms
+from fairveil.pipeline.related.tracing import with_lineages
 from fairveil.pipeline.series import (
     check_same_people,
     described,
@@ -33,6 +34,8 @@ from fairveil.pipeline.series import (
 from fairveil.pipeline.source import Source, person_ids
 from fairveil.pipeline.treating import secret_of
 from fairveil.plan import Plan
+from fairveil.plan.input import WRITTEN
+from fairveil.privacy.risk import classes_of
 from fairveil.privacy.secret import Secret
 from fairveil.privacy.series.records import Earlier
 from fairveil.report.report import FORMAT
@@ -40,8 +43,8 @@ from fairveil.table.package import PACKAGE, Package
 from fairveil.table.reading import TableLike, load
 from fairveil.table.writing import write_table
 
-_OWN = "people.parquet"
-_CODE = "code"
+_KEPT = ("people", "events")
+_INDEX = "code"
 
 
 @dataclass(frozen=True)
@@ -83,10 +86,10 @@ class Previous:
         found = report["verification"]
         if not budget_terms(plan) and found.get("people") not in (None, found["rows"]):
             raise InputError(f"--previous needs one row a person, and {folder} has more.")
-        files = sorted(one for name, one in made["hashes"].items() if name.startswith(PUBLIC))
-        id = hashlib.sha256(repr([made["created"], files]).encode()).hexdigest()[:12]
         before = [Earlier(**one) for one in (report.get("series") or {}).get("earlier", ())]
-        release = described(plan, id, made["created"])
+        release = described(plan, id_of(report), made["created"])
+        release = replace(release, had_secret=bool(report.get("secret")))
+        release = replace(release, told_by=report.get("told_by", {}))
         return cls(folder, plan, release, before, report.get("secret"), made["hashes"])
 
     @property
@@ -106,6 +109,13 @@ class Previous:
                 f"--previous needs {path}, which is missing or was changed. Restore it."
             )
         return path
+
+
+def id_of(report: dict[str, Any]) -> str:
+    """A release's, wherever its folder goes."""
+    made = report["provenance"]
+    files = sorted(one for name, one in made["hashes"].items() if name.startswith(PUBLIC))
+    return hashlib.sha256(repr([made["created"], files]).encode()).hexdigest()[:12]
 
 
 def check_previous(
@@ -149,26 +159,28 @@ def following(
     if budget_terms(source.plan):
         return replace(source, earlier=_releases(previous))
     secret, tables, found = secret_of(source, seed), iter(sources), {}
+    doubts: list[Caution] = []
     for one in previous:
         if one.needs_source:
-            found[one.release.id] = _traced(one, next(tables), source.plan, secret)
+            found[one.release.id] = _traced(one, next(tables), source.plan, secret, doubts)
         else:
             found |= {release.id: release for release in _stored(one)}
     earlier = tuple(found[release.id] for release in _releases(previous))
-    notes = (*source.notes, *_redrawn(source, previous))
-    source = replace(source, earlier=earlier, notes=notes).sharing_digest(source)
+    source = replace(source, earlier=earlier, doubts=tuple(doubts)).sharing_digest(source)
     check_same_people(source, seed)
-    return source
+    return with_lineages(source, secret)
 
 
 def store(private: Path, latest: Earlier, earlier: Sequence[Earlier]) -> None:
     """Each release carries all before it, so that the last is enough to follow."""
-    for name, release in [(_OWN, latest), *((_file_of(one), one) for one in earlier)]:
-        write_table(release.people.reset_index(names=_CODE), private / name)
+    for release in (latest, *earlier):
+        for kept, name in _files_of(release, own=release is latest).items():
+            write_table(getattr(release, kept).reset_index(names=_INDEX), private / name)
 
 
-def _file_of(release: Earlier) -> str:
-    return f"people-{release.id}.parquet"
+def _files_of(release: Earlier, own: bool) -> dict[str, str]:
+    ending = "" if own else f"-{release.id}"
+    return {kept: f"{kept}{ending}.parquet" for kept in _KEPT[: 1 + bool(release.events_known)]}
 
 
 def _releases(previous: Sequence[Previous]) -> tuple[Earlier, ...]:
@@ -177,49 +189,55 @@ def _releases(previous: Sequence[Previous]) -> tuple[Earlier, ...]:
 
 
 def _stored(previous: Previous) -> Iterator[Earlier]:
-    for name, release in [(_OWN, previous.release), *((_file_of(r), r) for r in previous.before)]:
-        people = pd.read_parquet(previous.file(f"{PRIVATE}/{name}"))
-        yield replace(release, people=people.set_index(_CODE))
+    for release in (previous.release, *previous.before):
+        files = _files_of(release, own=release is previous.release).items()
+        kept = {one: pd.read_parquet(previous.file(f"{PRIVATE}/{name}")) for one, name in files}
+        yield replace(release, **{one: table.set_index(_INDEX) for one, table in kept.items()})
 
 
-def _traced(previous: Previous, table: TableLike, now: Plan, secret: Secret) -> Earlier:
+def _traced(
+    previous: Previous, table: TableLike, now: Plan, secret: Secret, doubts: list[Caution]
+) -> Earlier:
     """Without a secret, the release's key leads from its rows to those of its source."""
     plan, package = previous.plan, Package.read(previous.file(f"{PUBLIC}/{PACKAGE}"))
-    files = [previous.file(f"{PUBLIC}/{one.files[0]}") for one in package.tables]
-    file = files[0]
-    key, main = previous.file(f"{PRIVATE}/{KEY}"), read_release(file, plan)
-    name = plan.columns.person or str(now.columns.person)
+    file, key = previous.file(f"{PUBLIC}/{package.files[0]}"), previous.file(f"{PRIVATE}/{KEY}")
+    main, name = read_release(file, plan), plan.columns.person or str(now.columns.person)
+    # The old rows may now be kept in another table of the database.
+    elsewhere = isinstance(table, str) and without_table(table) != table
+    place = dict.fromkeys(["table_name", "query"] * elsewhere)
     try:
-        loaded = load(table, plan.changed(columns={"categorical": [name]}))
+        loaded = load(table, plan.changed(input=place, columns={"categorical": [name]}))
         header = require(name, list(loaded.frame), "[columns] person", "it")
         whose, ids = person_ids(loaded.frame, Plan(columns={"person": header}))
         rows = read_key(key, len(main), len(whose))
-        if loaded.sha256 is None or loaded.sha256 != previous.hashes.get("source"):
-            stored = Plan.load(previous.file(f"{PRIVATE}/{PLAN}"))
-            alone = stored.changed(tables=None, risk=None, sharing=None, limits=None)
-            if not verify(file, alone, original=table, key=key)["passed"]:
-                raise InputError("Its rows are not those that were released, in the same order.")
         if len(ids) < len(whose):
             raise InputError(f"It needs one row a person, and {header!r} repeats.")
+        if loaded.sha256 is None or loaded.sha256 != previous.hashes.get("source"):
+            stored = Plan.load(previous.file(f"{PRIVATE}/{PLAN}"))
+            alone = stored.changed(input=place, tables=None, risk=None, sharing=None, limits=None)
+            if not verify(file, alone, original=table, key=key)["passed"]:
+                raise InputError("Its rows are not those that were released, in the same order.")
+            doubts += _check_ids(previous, main, ids[rows])
     except InputError as error:
-        refuse(
-            f"In the --previous-source of {previous.folder}: {one}" for one in mistakes_in(error)
-        )
-    tables = [(main, plan), *read_related(file, plan).values()]
-    return with_people(previous.release, ids[rows], secret, tables, pool_labels(plan))
+        where = f"In the --previous-source of {previous.folder}"
+        refuse(f"{where}: {one}" for one in mistakes_in(error))
+    classes = classes_of(main, plan.columns.quasi)
+    return with_people(previous.release, ids[rows], secret, classes, main, pool_labels(plan))
 
 
-def _redrawn(source: Source, previous: Sequence[Previous]) -> Iterator[Note]:
-    names = [
-        name
-        for name, rule in source.plan.treated.items()
-        for one in previous
-        if (old := one.plan.treated.get(name)) and old.perturbs and rule.perturbs
-        if rule.swap or old != rule or not one.fingerprint
-    ]
-    if names := list(dict.fromkeys(names)):
+def _check_ids(previous: Previous, main: pd.DataFrame, ids: pd.Index) -> list[Caution]:
+    """The released cells can vouch for the rows of a source, and not for its IDs."""
+    if not previous.plan.columns.person_codes:
         text = (
-            f"The random changes to {listed(list(map(repr, names)))} are not those of an earlier "
-            "release. The two versions together come closer to the true values than either."
+            f"The source given for {previous.folder.name} is not the very file that it was made "
+            "from. Its rows fit, but its IDs cannot be checked, and wrong ones would void the "
+            "guarantee. Give that file, or accept this if the IDs are the same."
         )
-        yield Note("redrawn", text, names)
+        return [Caution(UNMATCHED, text)]
+    file = previous.file(f"{PRIVATE}/{PERSONS}")
+    pairs = load(file, cells=["code", "person"], settings=WRITTEN).frame
+    whose, known = person_ids(pairs, Plan(columns={"person": "person"}))
+    real = pd.Series(known[whose], pairs["code"].astype("str"))
+    if list(real[main[previous.plan.columns.person].astype("str")]) != list(ids):
+        raise InputError("Its IDs are not those of the people who were released.")
+    return []

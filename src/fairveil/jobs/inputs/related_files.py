@@ -18,7 +18,7 @@ from fairveil.privacy.verifier import verify_table
 from fairveil.table.reading import TableLike, path_of
 
 
-def read_related(file: TableLike, plan: Plan) -> dict[str, tuple[pd.DataFrame, Plan]]:
+def _read_related(file: TableLike, plan: Plan) -> dict[str, tuple[pd.DataFrame, Plan]]:
     """The tables that lie beside a release's main one, each with the plan that it has alone."""
     path, found = path_of(file), {}
     for name in plan.tables:
@@ -41,7 +41,7 @@ def verify_related(
     """`found` is of the main `table`, which was read from `file`."""
     require(str(plan.columns.person), list(table), "[columns] person", "the file")
     joined = {}
-    for name, (events, own) in read_related(file, plan).items():
+    for name, (events, own) in _read_related(file, plan).items():
         with about_table(name):
             joined[name] = Joined(events, own, verify_table(events, own))
     text = "Whether the related tables’ cells are true is not checked here; `release` does that."

@@ -59,7 +59,7 @@ class SecretFile:
     def secret(self) -> Secret:
         return Secret(hashlib.sha256(self.content).digest(), shared=True)
 
-    def notes(self, source: Source) -> Iterator[Note]:
+    def notes(self, source: Source, follows: bool) -> Iterator[Note]:
         """If others may open the file, that is mended here too."""
         if not self.new and os.name == "posix" and (mode := self.path.stat().st_mode) & 0o077:
             now = "It could not be made its owner's alone: do that."
@@ -72,6 +72,9 @@ class SecretFile:
         elif source.person is not None and source.person.max() + 1 < len(source.person):
             text = "People have several rows here, so no later release can take this as --previous."
             yield Note("not_followed", text)
+        elif not (self.new or follows):
+            text = "Any earlier release with this secret has the same codes. Name it as --previous."
+            yield Note("secret_reused", text)
 
     def keep(self) -> None:
         if not self.new:

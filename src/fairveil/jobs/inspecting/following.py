@@ -15,6 +15,7 @@ from fairveil.plan.tables import name_conflicts
 from fairveil.privacy.roles.keys import as_events, with_keys
 from fairveil.privacy.roles.people import names_people
 from fairveil.privacy.roles.records import ColumnGuess, RelatedGuess, TableEntry
+from fairveil.report.starter_plan import K
 from fairveil.table.reading import TableLike
 from fairveil.table.reading.raw import headers_for
 
@@ -51,7 +52,9 @@ def follow(database: TableLike, settings: Input, tables: Sequence[TableEntry]) -
         person, why = _person_in(table, entry.name, key)
         if person and not (why := obstacle or table.unreadable or ""):
             found = _related(database, settings, table, person, columns, related)
-            if any(one.role in ("quasi", "sensitive", "keep") for one in found.columns):
+            if 0 < found.people < K <= len(main.loaded.frame):
+                why = f"fewer than {K} people have rows in it, so none could be released"
+            elif any(one.role in ("quasi", "sensitive", "keep") for one in found.columns):
                 related.append(found)
             else:
                 why = "none of its columns looks fit to release" if found.rows else "it is empty"
@@ -127,6 +130,7 @@ def _related(
         person=person,
         rows=len(frame),
         most_rows=int(frame[person].value_counts().to_numpy().max(initial=0)),
+        people=frame[person].nunique(),
         columns=tuple(columns),
         doubts=found.loaded.doubts,
         input=({} if name == table.name else {"table_name": table.name}) | shared,

@@ -47,7 +47,7 @@ from fairveil.pipeline.related.step import shares_histories
 from fairveil.pipeline.rules import rule_notes, source_breaks
 from fairveil.pipeline.run import run
 from fairveil.pipeline.sanitizing import left_readable
-from fairveil.pipeline.series import series_of
+from fairveil.pipeline.series import series_of, told_by
 from fairveil.pipeline.source import Source
 from fairveil.pipeline.verification import audience_of, budget_checks, verify_run
 from fairveil.plan import Plan
@@ -157,6 +157,7 @@ def blank_record(source: Source, seed: int) -> ReleaseRecord:
         budget_terms=budget_terms(source.plan),
         secret=source.secret.fingerprint if source.secret else None,
         fingerprint=fingerprint_of(source),
+        told_by=told_by(source),
     )
 
 
@@ -242,7 +243,7 @@ def _after(record: ReleaseRecord, made: Run, holdout: Holdout) -> ReleaseRecord:
 
 
 def _of_related(made: Run, name: str) -> RelatedRecord:
-    events, (source, owners) = made.related[name], made.source.related[name]
+    events, (source, owners, _) = made.related[name], made.source.related[name]
     theirs = int(np.isin(owners, made.source_rows).sum())
     suppressed, released = len(events.suppressed), len(events.table)
     return RelatedRecord(

@@ -23,7 +23,7 @@ from fairveil.jobs.releasing.publishing import (
     replacing,
 )
 from fairveil.jobs.writing.output import PathLike, staged
-from fairveil.jobs.writing.ownership import KEY
+from fairveil.jobs.writing.ownership import KEY, PERSONS
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.series import as_written
 from fairveil.privacy.separate import SENSITIVE_FILE, take_apart
@@ -121,7 +121,7 @@ class Release(Reported):
         if made.codes is not None:
             real = made.source.table[made.source.plan.columns.person]
             pairs = pd.DataFrame({"code": made.codes, "person": real}).drop_duplicates()
-            write_table(pairs, private / "persons.csv")
+            write_table(pairs, private / PERSONS)
 
 
 def _labels_used(made: Run) -> dict[str, set[str]]:

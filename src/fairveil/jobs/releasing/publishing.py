@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from fairveil.findings import REPLACED, Note
+from fairveil.jobs.inputs.previous import id_of
 from fairveil.jobs.provenance import sha256
 from fairveil.jobs.releasing.treated import public_treatments
 from fairveil.jobs.writing.output import (
@@ -102,7 +103,7 @@ class Draft:
 
 def replacing(record: ReleaseRecord, out: Path) -> ReleaseRecord:
     """With a note, if `out` holds a release of other rows that this one takes no account of."""
-    if record.series or not any(any(out.glob(pattern)) for pattern in _RELEASED):
+    if not any(any(out.glob(pattern)) for pattern in _RELEASED):
         return record
     with suppress(OSError, ValueError, LookupError, TypeError):
         old = json.loads((out / PRIVATE / REPORT).read_bytes())
@@ -110,7 +111,7 @@ def replacing(record: ReleaseRecord, out: Path) -> ReleaseRecord:
             same = old["fingerprint"] == record.fingerprint
         else:
             same = old["provenance"]["hashes"]["source"] == record.provenance.hashes["source"]
-        if same:
+        if same or (record.series and id_of(old) in [one.id for one in record.series.earlier]):
             return record
     text = "can narrow people to fewer than k, or expose who is new"
     if record.methods.privacy.spends_budget:

@@ -12,6 +12,7 @@ from fairveil.table.package import PACKAGE, Package
 
 PUBLIC, PRIVATE, FRONTIER = "public", "private", "frontier"
 REPORT, PAGE, PLAN, KEY = "report.json", "report.html", "plan.toml", "key.csv"
+PERSONS = "persons.csv"
 RESULTS, TRIALS = "results.csv", "trials.csv"
 FRONTIER_MARK, DEMO_MARK = ".fairveil", ".fairveil-demo"
 

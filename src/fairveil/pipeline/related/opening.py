@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from fairveil.addresses import without_table
@@ -43,7 +44,7 @@ def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
         for column, hierarchy in source.hierarchies.items():
             hierarchy.check_covers(source.table[column])
     whose, own = person_ids(source.table, source.plan)
-    return Related(source, ids.get_indexer(own)[whose])
+    return Related(source, ids.get_indexer(own)[whose], np.zeros_like(whose))
 
 
 def _notes(main: Source, name: str, source: Source) -> list[Note]:

@@ -82,14 +82,21 @@ def table_mistakes(plan: Plan) -> Iterator[str]:
     if plan.safe_harbor:
         yield "[safe_harbor] covers one table, so it takes no [tables]. Remove one of the two."
     yield from _shift_mistakes(plan)
-    quasi = set(map(folded, plan.columns.quasi))
-    for name, related in plan.tables.items():
-        for column in (*related.keep, *related.sensitive):
-            if folded(column) in quasi:
-                yield (
-                    f"[tables.{name}] would release {column!r} as it is, and the main table hides "
-                    "a column of that name. Move it to quasi, or withhold it."
-                )
+    hidden = set(map(folded, hidden_by(plan)))
+    shown = {"[columns]": [name for name in plan.released if name not in plan.columns.quasi]}
+    shown |= {f"[tables.{n}]": [*one.keep, *one.sensitive] for n, one in plan.tables.items()}
+    for where, columns in shown.items():
+        for column in [name for name in columns if folded(name) in hidden]:
+            yield (
+                f"{where} would release {column!r} as it is, and another table hides a column of "
+                "that name. Move it to quasi, or withhold it."
+            )
+
+
+def hidden_by(plan: Plan) -> list[str]:
+    """The quasi-identifiers, of any table, that the guarantee covers."""
+    related = plan.tables.values() if events_known(plan) else ()
+    return list(dict.fromkeys([*plan.columns.quasi, *(n for one in related for n in one.quasi)]))
 
 
 def _shift_mistakes(plan: Plan) -> Iterator[str]:

@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from fairveil.arrays import Indexes
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check
-from fairveil.pipeline.guiding import guarded_by, promise_of, treated_events
+from fairveil.pipeline.guiding import guarded_by, promise_of, tally_events, treated_events
 from fairveil.pipeline.notation import in_notation
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.related.plans import events_known
@@ -30,15 +29,15 @@ def relate(made: Run) -> Run:
     if not source.related:
         return made
     assert made.codes is not None
-    place = np.full(len(source.table), -1)
-    place[made.source_rows] = np.arange(len(made.table))
+    released = np.isin(np.arange(len(source.table)), made.source_rows)
     with step("Releasing related tables"):
-        runs = treated_events(source, made.seed, place >= 0)
+        runs = treated_events(source, made.seed, released)
         if events_known(source.plan):
-            runs = _hidden(made, runs, place)
+            runs = _hidden(made, runs)
     for name, events in runs.items():
         if not len(events.table):
-            raise GuaranteeError([Check("rows", f"rows in {name}", "at least one", "none", False)])
+            found = f"none, as too few people have any. Take [tables.{name}] out of the plan"
+            raise GuaranteeError([Check("rows", f"rows in {name}", "at least one", found, False)])
         rng = np.random.default_rng([made.seed, source.digest, events.source.digest])
         table = in_notation(events.table, events.generalized).take(
             rng.permutation(len(events.table))
@@ -58,27 +57,25 @@ def shares_histories(source: Source) -> bool:
     return bool(source.secret or source.earlier or guarded_by(source.plan))
 
 
-def _hidden(made: Run, runs: dict[str, Run], place: Indexes) -> dict[str, Run]:
+def _hidden(made: Run, runs: dict[str, Run]) -> dict[str, Run]:
     source, people = made.source, len(made.table)
     promise = promise_of(source, made.table)
     alike = [
         pd.factorize(made.table[n], use_na_sentinel=False)[0] for n in source.plan.columns.quasi
     ]
     alike += [source.guide.parts[made.source_rows]] if source.guide else []
-    owners = {n: place[source.related[n].owners[one.source_rows]] for n, one in runs.items()}
-    counts = np.stack([np.bincount(own, minlength=people) for own in owners.values()])
+    counts, tallied = tally_events(source, runs, made.source_rows)
     members, counts = even_out(members_of(combinations(alike)), counts, promise)
     groups = np.empty(people, dtype=np.intp)
     groups[np.concatenate(members)] = np.repeat(np.arange(len(members)), list(map(len, members)))
     found, tables = {}, {}
-    for (name, one), most in zip(runs.items(), counts, strict=True):
-        # The last rows go first. Where a table grows, the others are those released before.
-        kept, quasi = among_first(owners[name], most[owners[name]]), one.source.plan.columns.quasi
+    for name, one in runs.items():
+        (kinds, owners), quasi = tallied[name], one.source.plan.columns.quasi
+        kept = among_first(owners * len(counts) + kinds, counts[kinds, owners])
         found[name] = one = replace(one, table=one.table[kept], suppressed=one.source_rows[~kept])
         if quasi and kept.any():
-            tables[name] = Events(
-                one.table[quasi], owners[name][kept], people, one.source.hierarchies
-            )
+            trees = one.source.hierarchies
+            tables[name] = Events(one.table[quasi], owners[kept], people, trees, kinds[kept])
     known = None if shares_histories(source) else events_known(source.plan)
     for name, cells in zip(
         tables, generalize([*tables.values()], groups, promise, known), strict=True

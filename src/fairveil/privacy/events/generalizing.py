@@ -33,10 +33,18 @@ _GROUP_WORK, _ALL_WORK = 2_000_000, 20_000_000
 
 
 class Events:
-    """One table's quasi-identifiers. `owners` numbers each event's person among `people`."""
+    """One table's quasi-identifiers. `owners` numbers each event's person among `people`.
+
+    In a whole history, events share cells only with those of the same of the `kinds`.
+    """
 
     def __init__(
-        self, table: pd.DataFrame, owners: Indexes, people: int, trees: Mapping[str, Hierarchy]
+        self,
+        table: pd.DataFrame,
+        owners: Indexes,
+        people: int,
+        trees: Mapping[str, Hierarchy],
+        kinds: Indexes,
     ) -> None:
         self.table, self.owners = table, owners
         self.dimensions: list[Dimension] = [
@@ -49,11 +57,11 @@ class Events:
             [one.encode(table[name]) for one, name in zip(self.dimensions, table, strict=True)]
         )
         self.counts = np.bincount(owners, minlength=people)
-        self._sorted = np.lexsort([*self.codes[::-1], owners])
+        self._sorted = np.lexsort([*self.codes[::-1], kinds, owners])
         self._first = self.counts.cumsum() - self.counts
 
     def of(self, people: Indexes) -> Indexes:
-        """A line of events for each of these people, who have as many, in order of their values."""
+        """A line of events for each of these people, who have as many, by kind and value."""
         return self._sorted[self._first[people, None] + np.arange(self.counts[people[0]])]
 
     def cells(self, items: Indexes, rows: Indexes) -> dict[str, pd.Series]:

@@ -15,14 +15,18 @@ def even_out(
 ) -> tuple[list[Indexes], Indexes]:
     """Smaller groups that keep the promise, and the counts, lowered to be equal within each.
 
-    `counts` has a line for each table and a column for each person.
+    `counts` has a line for each kind of event, and a column for each person.
     """
     counts = counts.copy()
-    for line in counts:
-        groups = [level for people in groups for level in _levels(people, line, promise)]
-        for people in groups:
-            line[people] = line[people].min()
-    return groups, counts
+    found = []
+    for group in groups:
+        levels, own = [group], counts[:, group]
+        for kind in np.flatnonzero(own.min(axis=1) < own.max(axis=1)):
+            levels = [one for people in levels for one in _levels(people, counts[kind], promise)]
+            for people in levels:
+                counts[kind, people] = counts[kind, people].min()
+        found += levels
+    return found, counts
 
 
 def _levels(people: Indexes, counts: Indexes, promise: Promise) -> list[Indexes]:

@@ -61,7 +61,7 @@ def verify_events(
     return replace(found, checks=checks, passed=all(check.passed for check in checks))
 
 
-def histories_of(
+def _histories(
     main: pd.DataFrame,
     plan: Plan,
     related: Sequence[tuple[pd.DataFrame, Plan]],
@@ -91,7 +91,7 @@ def _measured(
     promised = sharing.events_known if sharing else None
     needed = needed_class(sharing or Sharing(access="public"), plan.risk.threshold)
     crowd, tables = asked.k or needed, [(one.table, one.plan) for one in related.values()]
-    histories, known = histories_of(main, plan, tables), sorted({*_KNOWN, promised or 0})
+    histories, known = _histories(main, plan, tables), sorted({*_KNOWN, promised or 0})
     fewest, exact = fewest_fitting(histories, known, crowd)
     fits = [_fit(number, line, crowd) for number, line in zip(known, fewest, strict=True)]
     groups = pd.Series(histories.groups, main[plan.columns.person].astype("str"))
@@ -99,7 +99,7 @@ def _measured(
     risk = EventRisk(promised, crowd, fits, exact, each)
     if sharing and sharing.outsider_knows:
         number = risk.judged.known
-        lines, exact = fewest_fitting(histories_of(main, plan, tables, sharing), [number], crowd)
+        lines, exact = fewest_fitting(_histories(main, plan, tables, sharing), [number], crowd)
         risk = replace(risk, in_context=_fit(number, lines[0], crowd), exact=risk.exact and exact)
     checks = []
     for name, one in related.items():

@@ -73,6 +73,7 @@ class RelatedGuess:
     rows: int
     most_rows: int
     """Of one person."""
+    people: int
     columns: tuple[ColumnGuess, ...]
     doubts: dict[str, str]
     input: dict[str, Any] = field(metadata={"json": False})

@@ -18,18 +18,14 @@ from fairveil.arrays import Indexes
 from fairveil.plan.sections import Privacy
 from fairveil.privacy.criteria import Guarded
 from fairveil.privacy.promise import HELD_BACK, Guide, Promise, members_of
-from fairveil.privacy.series.records import Earlier
+from fairveil.privacy.series.records import CLASS, Earlier
 from fairveil.table.combinations import combinations
 
 Mask = NDArray[np.bool_]
 
 
 def hold_back(
-    codes: pd.Index,
-    guarded: pd.DataFrame,
-    earlier: Sequence[Earlier],
-    asked: Privacy,
-    with_events: bool,
+    codes: pd.Index, guarded: pd.DataFrame, earlier: Sequence[Earlier], asked: Privacy
 ) -> Guide:
     """For the people with these `codes`, whose `guarded` columns l and t are to cover."""
     everyone = codes.append([one.people.index for one in earlier]).unique()
@@ -37,7 +33,7 @@ def hold_back(
     for one in earlier:
         places = everyone.get_indexer(one.people.index)
         classes.append(np.zeros(len(everyone), dtype=np.intp))
-        classes[-1][places] = 1 + one.classes(with_events).to_numpy()
+        classes[-1][places] = 1 + one.people[CLASS].to_numpy()
         shown += [Guarded.of(values, places, len(everyone)) for values in one.shown().values()]
     parts, here = combinations(classes), np.arange(len(codes))
     # Those who left come last. The others are in the order of their codes, which tells nothing.

@@ -7,20 +7,24 @@ from typing import Any
 
 import pandas as pd
 
-from fairveil.findings import UNLISTED
+from fairveil.findings import UNLISTED, Caution
 
-# The columns of `Earlier.people`.
-ALIKE, CLASS, HISTORY = "alike", "class", "history"
+# The columns of `Earlier.people`, and of `Earlier.events`.
+ALIKE, CLASS = "alike", "class"
+TABLE, OWNER, ITEM = "table", "owner", "item"
 
 
 @dataclass(frozen=True)
 class Earlier:
     """An earlier release: what it promised, and how it lets its holder group people.
 
-    `privacy` has its k, l, c and t, or its ε and δ. `exact` are the columns that it showed outside
-    the guarantee, and `guarded` those that l and t covered. `people` is indexed by code. It has
-    each person's `class`, their `history` of class and events, a code that is `alike` for IDs
-    that differ in spelling alone, and then the guarded columns, by number. Under ε it is empty.
+    `privacy` has its k, l, c and t, or its ε and δ. Over all its tables, `quasi` are the columns
+    that it hid, `exact` those that it showed, and `drawn` has the treatments that follow from a
+    secret. `guarded` are those that l and t covered.
+
+    `people` is indexed by code. It has each person's `class`, which under `events_known` is that
+    of their whole history; a code that is `alike` for IDs that differ in spelling alone; and the
+    guarded columns, by number. `events` is indexed by a key of the columns that they are `told_by`.
     """
 
     id: str
@@ -30,12 +34,13 @@ class Earlier:
     quasi: list[str]
     exact: list[str]
     guarded: list[str]
+    drawn: dict[str, dict[str, Any]]
+    tables: list[str]
     events_known: int | None
+    had_secret: bool = False
+    told_by: dict[str, list[str]] = field(default_factory=dict)
     people: pd.DataFrame = field(default_factory=pd.DataFrame, metadata=UNLISTED)
-
-    def classes(self, with_events: bool) -> pd.Series:
-        """Events count wherever either release makes a promise about them."""
-        return self.people[HISTORY if with_events or self.events_known else CLASS]
+    events: pd.DataFrame = field(default_factory=pd.DataFrame, metadata=UNLISTED)
 
     def shown(self) -> dict[str, pd.Series]:
         return {name: self.people[str(number)] for number, name in enumerate(self.guarded)}
@@ -67,3 +72,4 @@ class Series:
     epsilon: float | None = None
     delta: float | None = None
     counted: str = "people"
+    doubts: tuple[Caution, ...] = field(default=(), metadata=UNLISTED)

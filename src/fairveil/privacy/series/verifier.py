@@ -13,7 +13,7 @@ from fairveil.plan.sections import Privacy
 from fairveil.privacy.diversity import diversity_of
 from fairveil.privacy.records import Diversity
 from fairveil.privacy.risk import classes_of
-from fairveil.privacy.series.records import Crossing, Earlier
+from fairveil.privacy.series.records import CLASS, Crossing, Earlier
 from fairveil.privacy.verifier import diversity_checks
 from fairveil.table.kinds import kind_of
 
@@ -22,8 +22,8 @@ def cross(
     earlier: Sequence[Earlier], latest: Earlier, source: pd.Index, asked: Privacy
 ) -> tuple[Crossing, list[Check]]:
     """`source` has the codes of all who could have been in the `latest`."""
-    releases, with_events = [*earlier, latest], bool(latest.events_known)
-    table = pd.concat([one.classes(with_events) for one in releases], axis=1, ignore_index=True)
+    releases = [*earlier, latest]
+    table = pd.concat([one.people[CLASS] for one in releases], axis=1, ignore_index=True)
     *old, new = table.columns
     before, parts = classes_of(table, old), classes_of(table, [*old, new])
     now, known = table[new].notna().to_numpy(), table[old].notna().any(axis=1).to_numpy()
