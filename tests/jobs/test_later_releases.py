@@ -58,7 +58,8 @@ def distance(values, whole):
 
 
 @pytest.mark.parametrize(
-    "privacy", [{}, {"l": 2}, {"t": 0.35}, {"method": "microaggregation", "l": 2, "c": 4.0}]
+    "privacy",
+    [{}, {"l": 2, "refine": True}, {"t": 0.35}, {"method": "microaggregation", "l": 2, "c": 4.0}],
 )
 @settings(max_examples=3)
 @given(seed=st.integers(0, 999))
@@ -252,22 +253,15 @@ def test_many_held_back_is_a_caution_that_refuses_nothing():
 
 
 def test_relabeling_keeps_l_in_every_part():
-    keys = plan(
-        columns={"quasi": ["sex"], "keep": ["age", "serial"]},
-        privacy=L,
-        fairness={"method": "relabel"},
-    )
-    keys |= TARGET
-    table = patients(400)
-    table["diagnosis"] = table["diagnosis"].where(
-        table["sex"].eq("F") | table["age"].lt(40), f"{MARK}-a"
-    )
-    table["diagnosis"] = table["diagnosis"].where(table["diagnosis"] == f"{MARK}-a", "other")
-    release(table[:380], "0", keys)
-    for year in (1, 2):
-        release(table[: 380 + 10 * year], str(year), keys, previous=str(year - 1))
-    found = [part for part in parts(publics("0", "1", "2")) if 2 in part[0]]
-    assert min(len({rows[2]["diagnosis"] for rows in part}) for part in found) == 2
+    keys = plan(5, privacy=L, fairness={"method": "relabel"}) | TARGET
+    keys["protected"] = {"sex": {"privileged": ["M"]}}
+    table = patients(900)
+    favored = np.random.default_rng(0).random(900) < np.where(table["sex"] == "F", 0.3, 0.6)
+    table["diagnosis"] = np.where(favored, f"{MARK}-a", "other")
+    release(table[:600], "one", keys)
+    release(table.assign(age=table["age"] + 1), "two", keys, previous="one")
+    found = parts(publics("one", "two"))
+    assert min(len({rows[1]["diagnosis"] for rows in part}) for part in found) == 2
 
 
 def test_a_model_is_judged_on_a_later_release():

@@ -46,8 +46,9 @@ def all_true(released, table, names, labels=None):
     st.sampled_from([(None, None), (None, None), (2, None), (3, None), (2, 3.0), (2, 1.5)]),
     st.sampled_from([None, 0.0, 0.1, 0.25, 0.5]),
     st.sampled_from([None, ["word"]]),
+    st.booleans(),
 )
-def test_every_class_meets_the_criteria_and_every_cell_is_true(table, k, lc, t, protected):
+def test_every_class_meets_the_criteria_and_every_cell_is_true(table, k, lc, t, protected, refine):
     l, c = lc
 
     def holds(part, whole, ordered):
@@ -56,6 +57,7 @@ def test_every_class_meets_the_criteria_and_every_cell_is_true(table, k, lc, t, 
         return len(part) >= k and ratio is not None and (c is None or ratio < c) and near
 
     method = Mondrian(k, QUASI, sensitive=list(SENSITIVE), l=l, c=c, t=t, protected=protected)
+    method.set_params(refine=refine)
     wholes = {name: [oracle.plain(value) for value in table[name]] for name in SENSITIVE}
     if not all(holds(whole, whole, SENSITIVE[name]) for name, whole in wholes.items()):
         with pytest.raises(fairveil.GuaranteeError):
@@ -67,7 +69,9 @@ def test_every_class_meets_the_criteria_and_every_cell_is_true(table, k, lc, t, 
         assert all(holds(part, whole, ordered) for part in parts)
     assert all_true(released, table, QUASI)
     pd.testing.assert_frame_equal(released[list(SENSITIVE)], table[list(SENSITIVE)])
-    assert method.transform(table).astype(object).equals(released.astype(object))
+    again = method.transform(table)
+    assert refine or again.astype(object).equals(released.astype(object))
+    assert all_true(again, table, QUASI)
 
 
 @given(oracle.tables(min_rows=3), oracle.tables())

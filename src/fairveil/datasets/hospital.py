@@ -33,6 +33,7 @@ ethnicity = { privileged = ["White"] }
 method = "mondrian"
 k = 11  # at least 11 patients share each combination of quasi-identifiers
 l = 3   # and they have at least 3 diagnoses among them
+refine = true  # searches for classes that lose less detail
 
 [sharing]
 access = "controlled"  # a known recipient, under an agreement; or "public"

@@ -19,6 +19,7 @@ from fairveil.pipeline.treatment_checks import budget_mistakes, role_mistakes
 from fairveil.plan import Plan
 from fairveil.plan.base import folded
 from fairveil.plan.mistakes import Key, Lack, own_mistakes, touches
+from fairveil.privacy.base import importance_mistakes
 from fairveil.privacy.synthetic.relations import relation_mistakes
 from fairveil.table.cells import CLASS, WEIGHT
 from fairveil.table.kinds import loose
@@ -79,7 +80,7 @@ def plan_mistakes(
         faulty.add(("columns",))
     rules += [role_mistakes] if bound else []
     if "privacy" in sides:
-        rules += [_privacy, _rules, _separated] if bound else [_privacy, _rules]
+        rules += [_privacy, _rules, _separated, _importance] if bound else [_privacy, _rules]
     if "fairness" in sides:
         rules += [_fairness, _weighed] if bound else [_fairness]
         rules += [_scope] if bound and not touches("fairness.columns", faulty) else []
@@ -180,6 +181,12 @@ def _separated(plan: Plan) -> Iterator[str]:
                 f"Anatomy takes {name!r} away from its row, so it cannot be the target or "
                 "protected too."
             )
+
+
+def _importance(plan: Plan) -> Iterator[str]:
+    if plan.privacy and isinstance(given := plan.privacy.options.get("importance"), dict):
+        for mistake in importance_mistakes(given, plan.columns.quasi):
+            yield Lack(f"[privacy] {mistake}", "columns.quasi")
 
 
 def _asks_for_diversity(plan: Plan) -> bool:

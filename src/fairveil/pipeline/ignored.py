@@ -330,6 +330,8 @@ IDLE: dict[str, tuple[Rule, ...]] = {
     "privacy.l": NEVER,
     "privacy.c": NEVER,
     "privacy.t": NEVER,
+    "privacy.refine": NEVER,
+    "privacy.importance": NEVER,
     "privacy.suppression": NEVER,
     "privacy.epsilon": NEVER,
     "privacy.delta": NEVER,

@@ -104,6 +104,9 @@ def respell(
             else one
             for one in relations
         ]
+    if isinstance(weights := keys.get("privacy", {}).get("importance"), dict):
+        names = [spelled(str(name), "privacy", "importance", need=False) for name in weights]
+        keys["privacy"]["importance"] = dict(zip(names, weights.values(), strict=True))
     for key, rules in keys.get("rules", {}).items():
         for at, rule in enumerate(rules):
             names = [spelled(name, "rules", key, need=False) for name in rule]

@@ -73,6 +73,13 @@ def options_of(method: Any) -> dict[str, inspect.Parameter]:
     return {n: p for n, p in taken.items() if n not in (*_supplied_to(method), _SEED)}
 
 
+def loss_options(plan: Plan, name: str) -> dict[str, Any]:
+    """The plan's options on what to lose, for another privacy method that takes them too."""
+    own = plan.privacy.options if plan.privacy else {}
+    taken = options_of(method_class("privacy", plan.changed(privacy={"method": name})))
+    return {key: own[key] for key in ("refine", "importance") if key in own and key in taken}
+
+
 def budget_terms(plan: Plan) -> dict[str, Any] | None:
     """The options in which differential privacy is stated: the plan's, or else the defaults."""
     method = method_class("privacy", plan)

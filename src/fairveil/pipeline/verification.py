@@ -129,6 +129,7 @@ def audience_of(source: Source, rows: NDArray[np.intp] | slice = slice(None)) ->
         likely_people={name: whose[rows] for name, whose in source.likely_people.items()},
         survey_weights=None if source.survey_weights is None else source.survey_weights[rows],
         household=None if source.household is None else source.household[rows],
+        overlapping=bool(source.earlier),
     )
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
+from fairveil.arrays import Floats
 from fairveil.description import Description
-from fairveil.errors import InputError, suggest
+from fairveil.errors import InputError, refuse, suggest
 from fairveil.table.estimator import TableEstimator
 from fairveil.table.groups import column_of
 from fairveil.table.hierarchy import Hierarchy, HierarchyLike, as_hierarchy
@@ -83,6 +85,11 @@ class Deidentifier(TableEstimator):
         return quasi, sensitive
 
     @staticmethod
+    def _weights(importance: Mapping[str, float] | None, quasi: Sequence[str]) -> Floats:
+        refuse(importance_mistakes(importance or {}, quasi))
+        return np.array([(importance or {}).get(name, 1) for name in quasi], dtype=np.float64)
+
+    @staticmethod
     def _hierarchies(
         sources: Mapping[str, HierarchyLike] | None, quasi: Sequence[str]
     ) -> dict[str, Hierarchy]:
@@ -91,6 +98,14 @@ class Deidentifier(TableEstimator):
                 f"{name!r} has a hierarchy but is not in quasi. {suggest(name, quasi)}"
             )
         return {name: as_hierarchy(source) for name, source in (sources or {}).items()}
+
+
+def importance_mistakes(importance: Mapping[str, Any], quasi: Sequence[str]) -> Iterator[str]:
+    for name, weight in importance.items():
+        if name not in quasi:
+            yield f"importance names {name!r}, which is not in quasi. {suggest(name, quasi)}"
+        elif not (isinstance(weight, Real) and 1e-6 <= float(weight) <= 1e6):
+            yield f"importance of {name!r} should be a number above 0, and at most a million."
 
 
 def listed_names(names: Any) -> list[str]:

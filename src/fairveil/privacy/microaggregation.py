@@ -42,6 +42,8 @@ class Microaggregation(Mondrian):
         Columns whose groups are cut apart first, where they are quasi-identifiers.
     person : str, default None
         The column that says whose row each is. k, l and t then count people.
+    refine : bool, default False
+        Whether to improve the classes by local search. They may then overlap.
 
     Examples
     --------
@@ -69,9 +71,18 @@ class Microaggregation(Mondrian):
         t: float | None = None,
         protected: ProtectedLike | None = None,
         person: str | None = None,
+        refine: bool = False,
     ) -> None:
         super().__init__(
-            k, quasi, sensitive=sensitive, l=l, c=c, t=t, protected=protected, person=person
+            k,
+            quasi,
+            sensitive=sensitive,
+            l=l,
+            c=c,
+            t=t,
+            protected=protected,
+            person=person,
+            refine=refine,
         )
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> pd.DataFrame:
@@ -80,7 +91,7 @@ class Microaggregation(Mondrian):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Give new rows the values of the class they fall in. The guarantee does not cover them."""
         check_is_fitted(self)
-        return self._aggregate(X, self._locate(X))
+        return self._aggregate(X, self._classes_for(X))
 
     def _fit(self, table: pd.DataFrame) -> Indexes:
         classes = super()._fit(table)
@@ -97,7 +108,7 @@ class Microaggregation(Mondrian):
 
 
 def _centers(column: pd.Series, classes: Indexes, rule: Protected | None) -> pd.Series:
-    """One value for each class. It lies in the class's own cell, so no two classes merge."""
+    """One value for each class, which lies in the class's own cell."""
     column = column.reset_index(drop=True)
     # The mean of two groups' codes could be the code of a third.
     if kind_of(column) == "category" or (rule is not None and rule.cut is None):

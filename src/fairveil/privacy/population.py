@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -17,9 +17,15 @@ _CLASSES_AT_ONCE = 512
 
 
 def population_sizes(
-    cells: pd.DataFrame, population: pd.DataFrame, labels: Mapping[str, Labels]
+    cells: pd.DataFrame,
+    population: pd.DataFrame,
+    labels: Mapping[str, Labels],
+    overlapping: bool = False,
 ) -> NDArray[np.intp]:
-    """For each row of `cells`, the rows of `population` that it covers in every column."""
+    """For each row of `cells`, the rows of `population` that it covers in every column.
+
+    Where classes are `overlapping`, a person whom several cover counts for a share of each.
+    """
     domains = {name: Domain(population[name]) for name in cells}
     coverages = {name: Coverage(cells[name], domains[name], labels.get(name)) for name in cells}
     codes = {name: domains[name].codes(population[name]) for name in cells}
@@ -27,14 +33,29 @@ def population_sizes(
         counts = pd.DataFrame(codes).value_counts()
         wanted = pd.MultiIndex.from_arrays([_only_code(one) for one in coverages.values()])
         return counts.reindex(wanted, fill_value=0).to_numpy()
-    sizes = np.zeros(len(cells), dtype=np.intp)
+    sizes = np.zeros(len(cells))
     for start in range(0, len(population), _PEOPLE_AT_ONCE):
         bits = {n: _bits(coverages[n], codes[n][start : start + _PEOPLE_AT_ONCE]) for n in cells}
-        for first in range(0, len(cells), _CLASSES_AT_ONCE):
-            some = slice(first, first + _CLASSES_AT_ONCE)
-            inside = np.bitwise_and.reduce([bits[n][coverages[n].rows[some]] for n in cells])
-            sizes[some] += np.bitwise_count(inside).sum(axis=1, dtype=np.intp)
-    return sizes
+        if overlapping:
+            covering = sum(
+                np.unpackbits(one, axis=1).sum(axis=0) for _, one in _inside(bits, coverages)
+            )
+        for some, inside in _inside(bits, coverages):
+            if overlapping:
+                owners, people = np.nonzero(np.unpackbits(inside, axis=1))
+                sizes[some] += np.bincount(owners, 1 / np.asarray(covering)[people], len(inside))
+            else:
+                sizes[some] += np.bitwise_count(inside).sum(axis=1, dtype=np.intp)
+    return (sizes + 1e-6).astype(np.intp)
+
+
+def _inside(
+    bits: Mapping[str, NDArray[np.uint8]], coverages: Mapping[str, Coverage]
+) -> Iterator[tuple[slice, NDArray[np.uint8]]]:
+    """For some classes at a time, one bit a person: whether all the class's cells cover them."""
+    for first in range(0, len(next(iter(coverages.values())).rows), _CLASSES_AT_ONCE):
+        some = slice(first, first + _CLASSES_AT_ONCE)
+        yield some, np.bitwise_and.reduce([bits[n][one.rows[some]] for n, one in coverages.items()])
 
 
 def _only_code(coverage: Coverage) -> NDArray[np.intp]:

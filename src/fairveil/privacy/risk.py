@@ -28,6 +28,7 @@ class Audience:
     """What is known of a table's rows beside their cells: whose they are, and among whom.
 
     `likely_people` is whose they seem to be, by column. If None, the table's own columns tell.
+    `overlapping` says that the classes were made so that several may cover one person.
     """
 
     person: NDArray[np.intp] | None = None
@@ -38,6 +39,7 @@ class Audience:
     likely_people: Mapping[str, NDArray[np.intp]] | None = None
     survey_weights: NDArray[np.float64] | None = None
     household: NDArray[np.intp] | None = None
+    overlapping: bool = False
 
     @property
     def highest_risk(self) -> float:
@@ -85,7 +87,10 @@ def table_risk(
     if audience.population is not None and set(columns) <= set(audience.population):
         cells = table[list(columns)].take(np.unique(classes, return_index=True)[1])
         # The released people are of the population, even where its table misses them.
-        outside = np.maximum(sizes, population_sizes(cells, audience.population, audience.labels))
+        outside = np.maximum(
+            sizes,
+            population_sizes(cells, audience.population, audience.labels, audience.overlapping),
+        )
     bins = np.searchsorted(list(_SIZE_BINS.values()), sizes, side="right") - 1
     binned = np.bincount(bins, rows, len(_SIZE_BINS))
     return Risk(

@@ -58,6 +58,8 @@ def verify_table(
         raise InputError("The table has no rows, so there is nothing to verify.")
     quasi, asked = plan.columns.quasi, plan.privacy or Privacy(method="none")
     audience = audience or Audience()
+    if asked.options.get("refine") or plan.tables:
+        audience = replace(audience, overlapping=True)
     coded = plan.columns.person if plan.columns.person_codes else None
     if coded in table and audience.person is None:
         audience = replace(audience, person=classes_of(table, [str(coded)]))

@@ -11,7 +11,7 @@ from fairveil.errors import InputError
 from fairveil.evaluation.evaluate import compares_decisions
 from fairveil.evaluation.limits import model_limits
 from fairveil.pipeline.checks import check_plan
-from fairveil.pipeline.options import check_options
+from fairveil.pipeline.options import check_options, loss_options
 from fairveil.pipeline.registry import DEFAULT_PRIVACY, NONE, method_class, methods_of, names_of
 from fairveil.plan import Plan
 
@@ -65,7 +65,7 @@ def _privacy_sections(plan: Plan, finer: bool) -> list[tuple[int, Section]]:
         # Cells that are not true of their people are for the user to choose.
         same = about.guarantee == methods_of(plan).privacy.guarantee == "k-anonymity"
         if name != own["method"] and same and about.cells in ("exact", "range"):
-            others.append({"method": name} | criteria)
+            others.append({"method": name} | criteria | loss_options(plan, name))
     if methods_of(plan).privacy.common_values:
         # Never the other way round: a plan with a guarantee is offered none without.
         others.append({"method": DEFAULT_PRIVACY, "k": own["k"]})

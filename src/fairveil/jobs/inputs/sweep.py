@@ -16,6 +16,7 @@ from fairveil.jobs.inputs.arguments import method_names
 from fairveil.jobs.inputs.foreign_release import read_aligned
 from fairveil.pipeline.checks import check_fairness, check_privacy
 from fairveil.pipeline.names import require as require_column
+from fairveil.pipeline.options import loss_options
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import (
     DEFAULT_PRIVACY,
@@ -110,7 +111,7 @@ def _privacy(plan: Plan, names: Sequence[str] | None, levels: Sequence[int]) -> 
             names = [*names * bool(plan.columns.quasi), own["method"]]
     sections, plans = {}, {}
     for name in method_names(names):
-        sections[name], plans[name] = {"method": name} | criteria, plan
+        sections[name], plans[name] = {"method": name} | criteria | loss_options(plan, name), plan
         if methods_of(plan.changed(privacy={"method": name})).privacy.cells == "drawn":
             # l, t and hierarchies are for the other methods of the sweep.
             sections[name], plans[name] = (

@@ -53,6 +53,8 @@ class Bands(Deidentifier):
         The column that says whose row each is. k, l and t then count people.
     suppression : float, default 0.05
         The largest share of rows that may be dropped.
+    importance : dict, default None
+        For a quasi-identifier, how many times its loss counts. For the others, once.
 
     Examples
     --------
@@ -68,6 +70,8 @@ class Bands(Deidentifier):
 
     ladders_: dict[str, Ladder]
     levels_: dict[str, int]
+    # For a subclass whose constructor does not take it.
+    importance: Mapping[str, float] | None = None
 
     def __init__(
         self,
@@ -82,6 +86,7 @@ class Bands(Deidentifier):
         protected: ProtectedLike | None = None,
         person: str | None = None,
         suppression: float = 0.05,
+        importance: Mapping[str, float] | None = None,
     ) -> None:
         self.k = k
         self.quasi = quasi
@@ -93,6 +98,7 @@ class Bands(Deidentifier):
         self.protected = protected
         self.person = person
         self.suppression = suppression
+        self.importance = importance
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self._fit(X)
@@ -130,7 +136,8 @@ class Bands(Deidentifier):
         }
         codes = {name: ladder.domain.codes(table[name]) for name, ladder in self.ladders_.items()}
         limit = int(round(self.suppression * len(table), 6))
-        suppressor = Suppressor(pd.DataFrame(codes), criteria, self.t, limit)
+        importance = self._weights(self.importance, quasi)
+        suppressor = Suppressor(pd.DataFrame(codes), criteria, self.t, limit, importance)
         with step("Searching for the best bands"):
             search = self._search(suppressor, rules)
         assert search.best is not None, "one class of all rows meets the criteria"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairveil.arrays import Indexes, Mask
+from fairveil.arrays import Floats, Indexes, Mask
 from fairveil.privacy.bands.ladder import Level
 from fairveil.privacy.compiled import compiled
 from fairveil.privacy.criteria import Criteria, Ints, criteria_for, satisfies, tally_space
@@ -34,12 +34,18 @@ class Suppressor:
     """
 
     def __init__(
-        self, codes: pd.DataFrame, criteria: Criteria, t: float | None, limit: int
+        self,
+        codes: pd.DataFrame,
+        criteria: Criteria,
+        t: float | None,
+        limit: int,
+        importance: Floats,
     ) -> None:
         self.rows = combinations([codes[name].to_numpy() for name in codes])
         _, examples, self.weights = np.unique(self.rows, return_index=True, return_counts=True)
         self.codes = [codes[name].to_numpy(np.intp)[examples] for name in codes]
         self.criteria, self.t, self.limit = criteria, t, limit
+        self.importance = importance
         self.by_rows = bool(len(criteria.ordered) or criteria.people.size)
         # The rows visited so far: a measure of effort that is the same on every machine.
         self.work = 0
@@ -47,7 +53,7 @@ class Suppressor:
     def loss(self, column: int, level: Level, among: Indexes | slice = slice(None)) -> float:
         """One column's part of the NCP, before suppression."""
         total = (level.losses[self.codes[column][among]] * self.weights[among]).sum()
-        return float(total / len(self.rows) / len(self.codes))
+        return float(total * self.importance[column] / len(self.rows) / self.importance.sum())
 
     def suppression(self, levels: Sequence[Level]) -> Suppression:
         """Suppress the classes that fall short. `kept` has an entry for each distinct row."""

@@ -12,8 +12,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from fairveil.privacy.base import Deidentifier
 from fairveil.privacy.criteria import Ints, criteria_for
+from fairveil.privacy.loss import cell_losses
 from fairveil.privacy.mondrian.dimensions import TreeDimension, dimension_of, space_of
 from fairveil.privacy.mondrian.partition import Partition
+from fairveil.privacy.mondrian.refining import refine
 from fairveil.privacy.promise import BLOCK, Guide
 from fairveil.table.cells import ANYTHING, as_cells, cell_column
 from fairveil.table.coverage import Coverage
@@ -47,6 +49,10 @@ class Mondrian(Deidentifier):
         Columns whose groups are cut apart first, where they are quasi-identifiers.
     person : str, default None
         The column that says whose row each is. k, l and t then count people.
+    refine : bool, default False
+        Whether to improve the classes by local search. They may then overlap.
+    importance : dict, default None
+        For a quasi-identifier, how many times its loss counts. For the others, once.
 
     Examples
     --------
@@ -70,6 +76,10 @@ class Mondrian(Deidentifier):
     _whole: Mapping[str, pd.Series] | None = None
     # Beside related tables or after earlier releases. Each table then has a `BLOCK` column.
     _guide: Guide | None = None
+    # For a subclass whose constructor does not take them, and for what was pickled without.
+    refine = False
+    importance: Mapping[str, float] | None = None
+    _heirs: NDArray[np.intp] | None = None
 
     def __init__(
         self,
@@ -83,6 +93,8 @@ class Mondrian(Deidentifier):
         hierarchies: Mapping[str, HierarchyLike] | None = None,
         protected: ProtectedLike | None = None,
         person: str | None = None,
+        refine: bool = False,
+        importance: Mapping[str, float] | None = None,
     ) -> None:
         self.k = k
         self.quasi = quasi
@@ -93,6 +105,8 @@ class Mondrian(Deidentifier):
         self.hierarchies = hierarchies
         self.protected = protected
         self.person = person
+        self.refine = refine
+        self.importance = importance
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
         self._fit(X)
@@ -105,10 +119,11 @@ class Mondrian(Deidentifier):
     def transform(self, X: pd.DataFrame) -> pd.DataFrame:
         """Give new rows the cells of the class they fall in, and `*` where that would be untrue.
 
-        The guarantee is about the fitted rows. It does not cover these.
+        The guarantee is about the fitted rows. It does not cover these. Refined classes overlap, so
+        a row takes the nearby one that suits it best, which need not be a fitted row's own.
         """
         check_is_fitted(self)
-        table = self._generalize(X, self._locate(X))
+        table = self._generalize(X, self._classes_for(X))
         for name, dimension in self.dimensions_.items():
             coverage = Coverage(table[name], Domain(X[name]), dimension.labels)
             index, texts = table[name].cat.codes.to_numpy(), list(table[name].cat.categories)
@@ -120,6 +135,29 @@ class Mondrian(Deidentifier):
     def _locate(self, table: pd.DataFrame) -> NDArray[np.intp]:
         """The class that the fitted cuts lead each row to."""
         return self.partition_.locate(self._encode(table))
+
+    def _classes_for(self, table: pd.DataFrame) -> NDArray[np.intp]:
+        """Of the classes that took in the fitted rows of a row's leaf, the truest and tightest."""
+        leaves = self._locate(table)
+        if self._heirs is None:
+            return leaves
+        first, last = (np.searchsorted(self._heirs[:, 0], leaves + end) for end in (0, 1))
+        rows = np.repeat(np.arange(len(table)), last - first)
+        starts = (last - first).cumsum() - (last - first)
+        classes, costs = (
+            self._heirs[np.arange(len(rows)) + (first - starts)[rows], 1],
+            np.zeros(len(rows)),
+        )
+        for name, dimension in self.dimensions_.items():
+            (index, texts), own = self.cells_[name], Domain(table[name])
+            fitted, new = (
+                Coverage(pd.Series(texts, dtype=object), one, dimension.labels)
+                for one in (dimension.domain, own)
+            )
+            cells = fitted.rows[index[classes]]
+            true = new.allows(cells, own.codes(table[name])[rows])
+            costs += np.where(true, cell_losses(fitted)[cells], len(self.dimensions_) + 1)
+        return classes[np.lexsort((costs, rows))[starts]]
 
     def _fit(self, table: pd.DataFrame) -> NDArray[np.intp]:
         self._begin_fit(table)
@@ -144,23 +182,34 @@ class Mondrian(Deidentifier):
         groups = {
             name: groups_of(as_cells(table[name]), rule).codes for name, rule in rules.items()
         }
-        self.partition_ = partition = Partition(
-            space_of(list(self.dimensions_.values()), codes),
-            criteria,
-            ({len(quasi): guide.blocks} if guide else {})
-            | {quasi.index(name): members for name, members in groups.items()},
-        )
+        space = space_of(list(self.dimensions_.values()), codes)
+        space = space._replace(weights=self._weights(self.importance, quasi))
+        apart = {len(quasi): guide.blocks} if guide else {}
+        apart |= {quasi.index(name): members for name, members in groups.items()}
+        self.partition_ = partition = Partition(space, criteria, apart)
+        classes, order, starts = partition.classes(), partition.order, partition.starts
+        self._heirs = None
+        if self.refine:
+            leaves, classes = (
+                classes,
+                refine(space, criteria, classes, partition.kinds(groups.values())),
+            )
+            self._heirs = np.column_stack(
+                np.divmod(np.unique(leaves * len(table) + classes), len(table))
+            )
+            order = np.argsort(classes, kind="stable").astype(np.int32)
+            starts = np.flatnonzero(np.diff(classes[order], prepend=-1))
         self.cells_ = {
-            name: dimension.cells(column[partition.order], partition.starts)
+            name: dimension.cells(column[order], starts)
             for (name, dimension), column in zip(self.dimensions_.items(), codes, strict=False)
         }
-        self._note_merges(groups)
-        classes = partition.classes()
+        self._note_merges(groups, order, starts)
         del partition.order
         return classes
 
-    def _note_merges(self, groups: Mapping[str, NDArray[np.intp]]) -> None:
-        order, starts = self.partition_.order, self.partition_.starts
+    def _note_merges(
+        self, groups: Mapping[str, NDArray[np.intp]], order: Ints, starts: NDArray[np.intp]
+    ) -> None:
         for name, members in groups.items():
             ordered = members[order]
             mixed = np.minimum.reduceat(ordered, starts) != np.maximum.reduceat(ordered, starts)

@@ -222,4 +222,5 @@ def space_of(dimensions: Sequence[Dimension], codes: Ints, *, narrow: bool = Fal
         axis=axis,
         ancestors=ancestors,
         ancestor_loss=ancestor_loss,
+        weights=np.ones(len(dimensions)),
     )

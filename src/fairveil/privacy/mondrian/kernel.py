@@ -39,6 +39,7 @@ class Space(NamedTuple):
     axis: Floats
     ancestors: Ints
     ancestor_loss: Floats
+    weights: Floats
 
 
 @compiled
@@ -143,6 +144,7 @@ def _rank(
             top = base + distinct - 1
             gap = values[top] == space.missing[column]
             widths[column] = _span_loss(space, column, values[base], values[top - gap], gap)
+        widths[column] *= space.weights[column]
 
 
 @compiled
@@ -279,7 +281,7 @@ def _side_losses(
                     loss = _span_loss(
                         space, other, values[base + low], values[base + high], at >= gap_at
                     )
-                losses[side, at] += loss
+                losses[side, at] += loss * space.weights[other]
 
 
 @compiled

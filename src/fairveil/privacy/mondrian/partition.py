@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairveil.privacy.criteria import Criteria, Ints, satisfies, tally_space
 from fairveil.privacy.mondrian import kernel
 from fairveil.privacy.mondrian.kernel import END, FIRST, MIDDLE, START, Space
+from fairveil.table.combinations import combinations
 
 Node = tuple[int, int, int]
 
@@ -39,6 +40,7 @@ class Partition:
                 for node in nodes
                 for part in self._separate(node, space, criteria, column, codes)
             ]
+        self._apart = np.sort([start for start, _, _ in nodes])
         self._grow(nodes, space, criteria)
         self.cuts, self.listed = np.concatenate(self._cuts), np.concatenate(self._listed)
         del self._cuts, self._listed
@@ -103,6 +105,16 @@ class Partition:
         sizes = np.diff(self.starts, append=self.rows)
         classes[self.order] = np.repeat(np.arange(len(sizes)), sizes)
         return classes
+
+    def kinds(self, groups: Iterable[NDArray[np.intp]]) -> NDArray[np.intp]:
+        """A number for each class. Those with the same can mix rows, and keep groups apart."""
+        kinds = [np.searchsorted(self._apart, self.starts, side="right")]
+        for members in groups:
+            low, high = (
+                end.reduceat(members[self.order], self.starts) for end in (np.minimum, np.maximum)
+            )
+            kinds.append(np.where(low == high, low + 1, 0))
+        return combinations(kinds)
 
     def locate(self, codes: Ints) -> NDArray[np.intp]:
         """The class that the cuts lead each new row to."""
