@@ -31,9 +31,9 @@ ethnicity = { privileged = ["White"] }
 
 [privacy]
 method = "mondrian"
-k = 11  # at least 11 patients share each combination of quasi-identifiers
-l = 3   # and they have at least 3 diagnoses among them
-refine = true  # searches for classes that lose less detail
+k = 20         # at least 20 patients share each combination of quasi-identifiers
+l = 3          # and they have at least 3 diagnoses among them
+refine = true  # tighter cells; at k = 11 they would tell too much of who is in the table
 
 [sharing]
 access = "controlled"  # a known recipient, under an agreement; or "public"
