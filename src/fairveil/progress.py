@@ -35,6 +35,12 @@ def watching(progress: Listener | None = None, cancel: Event | None = None) -> I
         _watchers.reset(token)
 
 
+def handing_on() -> Callable[[], object]:
+    """An initializer for a pool's threads, so that whoever watches here watches there too."""
+    watchers = _watchers.get()
+    return lambda: _watchers.set(watchers)
+
+
 def quietly() -> AbstractContextManager[None]:
     """Hide the steps inside. They can still be cancelled."""
     return watching(_unheard)

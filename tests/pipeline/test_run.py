@@ -36,7 +36,8 @@ class Watcher:
 
 def test_progress_hears_of_each_step_in_order():
     run(opened(SANITIZED), 0, progress=(watcher := Watcher()))
-    assert [watcher.titles[0], watcher.titles[-1]] == ["Sanitizing", "De-identifying"]
+    titles = [title for title in watcher.titles if not title.startswith("Compiling")]
+    assert [titles[0], titles[-1]] == ["Sanitizing", "De-identifying"]
 
 
 def test_a_cancelled_run_takes_no_further_step():

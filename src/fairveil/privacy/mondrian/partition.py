@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fairveil.privacy.criteria import Criteria, Ints, satisfies, tally_space
 from fairveil.privacy.mondrian import kernel
 from fairveil.privacy.mondrian.kernel import END, FIRST, MIDDLE, START, Space
+from fairveil.progress import handing_on
 from fairveil.table.combinations import combinations
 
 Node = tuple[int, int, int]
@@ -92,7 +93,7 @@ class Partition:
             defer = size * 3 // 4 if size > grain else 0
             return kernel.grow(space, criteria, self.order, *node, defer)
 
-        with ThreadPoolExecutor(joblib.cpu_count()) as threads:
+        with ThreadPoolExecutor(joblib.cpu_count(), initializer=handing_on()) as threads:
             tasks = [threads.submit(cut, node) for node in nodes]
             for task in tasks:
                 cuts, listed, deferred = task.result()

@@ -15,7 +15,7 @@ from fairveil.privacy.mondrian import search
 from fairveil.privacy.mondrian.kernel import SET, TREE, Space
 from fairveil.privacy.mondrian.search import Classes, Ruler, Start
 from fairveil.privacy.promise import members_of
-from fairveil.progress import step
+from fairveil.progress import handing_on, step
 
 # The classes of a stretch. Finding each row's neighbours takes time in proportion.
 _STRETCH = 1200
@@ -42,7 +42,7 @@ def refine(space: Space, criteria: Criteria, classes: Indexes, kinds: Indexes) -
         for stretch in np.array_split(alike, math.ceil(len(alike) / _STRETCH))
         if len(stretch) > 1
     ]
-    used, threads = len(members), ThreadPoolExecutor(joblib.cpu_count())
+    used, threads = len(members), ThreadPoolExecutor(joblib.cpu_count(), initializer=handing_on())
     with step("Refining the classes", len(stretches)) as advance:
         try:
             for rows, homes in threads.map(
