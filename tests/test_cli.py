@@ -23,6 +23,15 @@ def test_help_imports_no_numerical_library(arguments):
     assert not imported & {"numpy", "pandas", "pyarrow", "sklearn", "numba", "matplotlib"}
 
 
+def test_inspect_imports_no_model_and_no_compiler(tmp_path):
+    (file := tmp_path / "people.csv").write_text("age,sex\n31,F\n52,M\n")
+    command = [sys.executable, "-X", "importtime", "-m", "fairveil", "inspect", file]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "pandas" in imported
+    assert not imported & {"scipy", "sklearn", "numba", "matplotlib", "jinja2"}
+
+
 def test_version():
     assert run("--version").out == f"fairveil {fairveil.__version__}\n"
 

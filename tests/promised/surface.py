@@ -9,6 +9,7 @@ import typing
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 
 import typer
 
@@ -27,6 +28,7 @@ from fairveil.privacy.synthetic.records import Spend
 from fairveil.report.report import _FORMS, Report
 
 PROMISED = Path(__file__).with_name("surface.txt")
+FORMS = {resolve_name(f"fairveil.{name}"): form for name, form in _FORMS.items()}
 MODULES = [
     importlib.import_module(name)
     for part in ("", ".privacy", ".fairness", ".search", ".datasets", ".testing")
@@ -194,7 +196,7 @@ def _keys(path, hint, within=()):
 
 def reports():
     """A record's fields are its JSON keys, in every place where the record is used."""
-    for record, form in _FORMS.items():
+    for record, form in FORMS.items():
         yield from _keys(f"report {form.kind}", record)
 
 

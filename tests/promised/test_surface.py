@@ -79,8 +79,8 @@ def add_to_the_release_report(monkeypatch, **options):
     """Puts `Rows` ahead of its present place, in the first field of the first report."""
     first = make_dataclass("First", [("again", Rows, field(**options))], frozen=True, kw_only=True)
     record = make_dataclass("Record", [], bases=(ReleaseRecord, first), frozen=True)
-    forms = {record if one is ReleaseRecord else one: form for one, form in surface._FORMS.items()}
-    monkeypatch.setattr(surface, "_FORMS", forms)
+    forms = {record if one is ReleaseRecord else one: form for one, form in surface.FORMS.items()}
+    monkeypatch.setattr(surface, "FORMS", forms)
 
 
 def test_a_record_may_be_used_in_a_second_place(monkeypatch, gone):

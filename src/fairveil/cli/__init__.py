@@ -1,5 +1,7 @@
 """The command line: arguments in, exit code out."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -51,6 +53,10 @@ def _options(
 
 
 def main() -> None:
+    # Nearly all objects are the libraries' own, and stay. By default Python searches them for
+    # cycles again and again as they load, and several times more as it exits.
+    gc.set_threshold(10_000, 10, 100)
+    atexit.register(gc.freeze)
     with passwords_hidden(sys.argv[1:]):
         _run()
 

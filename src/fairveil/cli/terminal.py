@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from fairveil.errors import GuaranteeError
 from fairveil.progress import Advance, watching
@@ -51,6 +50,8 @@ def progress_bars() -> Iterator[None]:
     if not console.is_terminal:
         yield
         return
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), BarColumn()
     with Progress(*columns, TimeElapsedColumn(), console=console, transient=True) as bars:
 

@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 from fairveil.findings import Caution, Check
 from fairveil.formats import count, counted, listed, percent
 from fairveil.privacy.records import Verification
 from fairveil.report.brief import who_gets_what
+from fairveil.report.headline import Banner
 from fairveil.report.wording import AVERAGED, budget_promise
 from fairveil.results import AttackRecord, ReleaseRecord, VerifyRecord
 from fairveil.verdict import UNACCEPTED, attacks
 from fairveil.verdict.context import REIDENTIFICATION, Context
 
 _MOST_NAMES = 8
-
-
-@dataclass(frozen=True)
-class Banner:
-    tone: Literal["passed", "neutral", "caution", "failed"]
-    title: str
-    findings: list[str]
-    cautions: list[str]
 
 
 def _texts(cautions: Sequence[Caution]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from fairveil.formats import count, counted, listed, percent
 from fairveil.privacy.roles.records import ColumnGuess, Inspection, RelatedGuess, TableEntry
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.repeats import said_once
 from fairveil.report.terminal import Line, Summary, entry, table
 

@@ -9,7 +9,7 @@ from typing import Literal
 from fairveil.estimates import Estimate
 from fairveil.fairness.records import Pair
 from fairveil.formats import counted, interval, is_even, percent, point, ratio
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.terms import METRICS
 from fairveil.results import MetricsRecord
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from fairveil.fairness.records import Pair
 from fairveil.formats import interval, point
 from fairveil.report import metrics_banner
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.summaries import banner_lines
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import METRICS, Metric

@@ -50,6 +50,8 @@ def _environment() -> Environment:
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
         finalize=_shown,
+        # A template is seldom rendered twice, so folding its constants costs more than it saves.
+        optimized=False,
     )
     environment.globals.update(charts=charts, formats=formats, terms=terms, banner=banner)
     environment.globals.update(comparisons=comparisons, inspection=inspection, scores=scores)

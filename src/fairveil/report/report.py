@@ -7,24 +7,14 @@ import html
 import json
 import math
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairveil.findings import Note
-from fairveil.privacy.roles.records import Inspection
-from fairveil.report import inspection, metrics_summary, summaries, target_summary
 from fairveil.report.terminal import Summary
-from fairveil.results import (
-    AssessRecord,
-    AttackRecord,
-    MetricsRecord,
-    ReleaseRecord,
-    TargetMetricsRecord,
-    TuneRecord,
-    VerifyRecord,
-)
 
 FORMAT = 1
 
@@ -32,18 +22,21 @@ FORMAT = 1
 class _Form(NamedTuple):
     kind: str
     template: str
-    summary: Callable[[Any], Summary]
+    summary: str
 
 
-_FORMS: dict[type, _Form] = {
-    ReleaseRecord: _Form("release", "release.html", summaries.release),
-    AssessRecord: _Form("assess", "assess.html", summaries.assess),
-    AttackRecord: _Form("attack", "attack.html", summaries.attack),
-    MetricsRecord: _Form("metrics", "metrics.html", metrics_summary.summary),
-    TargetMetricsRecord: _Form("metrics", "target-metrics.html", target_summary.summary),
-    TuneRecord: _Form("tune", "tune.html", summaries.tune),
-    VerifyRecord: _Form("verify", "verify.html", summaries.verify),
-    Inspection: _Form("inspect", "inspect.html", inspection.summary),
+# Records and summaries go by name, so that one job does not import what all the others need.
+_FORMS = {
+    "results:ReleaseRecord": _Form("release", "release.html", "summaries:release"),
+    "results:AssessRecord": _Form("assess", "assess.html", "summaries:assess"),
+    "results:AttackRecord": _Form("attack", "attack.html", "summaries:attack"),
+    "results:MetricsRecord": _Form("metrics", "metrics.html", "metrics_summary:summary"),
+    "results:TargetMetricsRecord": _Form(
+        "metrics", "target-metrics.html", "target_summary:summary"
+    ),
+    "results:TuneRecord": _Form("tune", "tune.html", "summaries:tune"),
+    "results:VerifyRecord": _Form("verify", "verify.html", "summaries:verify"),
+    "privacy.roles.records:Inspection": _Form("inspect", "inspect.html", "inspection:summary"),
 }
 
 
@@ -51,13 +44,13 @@ class Report(Mapping[str, Any]):
     """What a job measured. It reads like its JSON form, and shows itself in a notebook."""
 
     def __init__(self, record: Any) -> None:
-        if type(record) not in _FORMS:
+        if _name_of(record) not in _FORMS:
             raise TypeError(f"There is no report for a {type(record).__name__}.")
         self._record = record
 
     @property
     def _form(self) -> _Form:
-        return _FORMS[type(self._record)]
+        return _FORMS[_name_of(self._record)]
 
     def _entries(self) -> dict[str, Any]:
         return {"format": FORMAT, "kind": self._form.kind} | _fields(self._record)
@@ -116,7 +109,8 @@ class Report(Mapping[str, Any]):
         )
 
     def __rich__(self) -> Summary:
-        return self._form.summary(self._record)
+        summary: Summary = resolve_name(f"fairveil.report.{self._form.summary}")(self._record)
+        return summary
 
     def __repr__(self) -> str:
         return str(self.__rich__())
@@ -132,6 +126,10 @@ class Reported:
 
     def _repr_html_(self) -> str:
         return self.report._repr_html_()
+
+
+def _name_of(record: Any) -> str:
+    return f"{type(record).__module__.removeprefix('fairveil.')}:{type(record).__name__}"
 
 
 def _fields(record: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from fairveil.formats import counted, listed, precise
 from fairveil.pipeline.related.plans import MAIN_ALONE
 from fairveil.report import targets
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.terms import RISKS, SWEPT, Metric
 from fairveil.report.wording import method_of
 from fairveil.results import TuneRecord

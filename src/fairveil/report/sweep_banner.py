@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fairveil.assessment.records import Setting
 from fairveil.formats import counted, decimal, is_even, listed, percent, ratio
 from fairveil.report import strength, sweep, sweep_utility
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.sweep import spread, supported
 from fairveil.report.terms import SWEPT
 from fairveil.results import AssessRecord

@@ -8,7 +8,7 @@ from dataclasses import replace
 from fairveil.assessment.records import Setting
 from fairveil.formats import counted
 from fairveil.report import sweep
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.sweep import Axis, Series, spread
 from fairveil.report.terms import SWEPT
 from fairveil.results import AssessRecord, GroupName

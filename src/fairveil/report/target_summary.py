@@ -5,7 +5,7 @@ from __future__ import annotations
 from fairveil.fairness.target_records import HEADLINES, MARKS
 from fairveil.formats import counted, interval
 from fairveil.report import targets
-from fairveil.report.banner import Banner
+from fairveil.report.headline import Banner
 from fairveil.report.metrics_banner import concluded
 from fairveil.report.metrics_summary import summary_of
 from fairveil.report.terminal import Summary

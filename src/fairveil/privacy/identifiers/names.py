@@ -63,6 +63,9 @@ def find(values: Values, header: Header) -> Iterator[Found]:
     if shaped.mean() >= 0.5 and _are_names(text.filter(shaped), values.counts[shaped], header):
         yield Found(KIND, shaped)
         return
+    # All that follows takes two words, and the lists of names are slow to compile.
+    if not holds(text, r"\s").any():
+        return
     alone = fits(text, rf"(?i:{_FULL_NAME})|{_TITLE} {_CAPITAL}(?: {_CAPITAL})?")
     alone &= ~holds(text, _NAMESAKES) & (not header.thing)
     sentences = holds(text, rf"{_SENTENCE}|\b(?:{_FULL_NAME})\b") & ~alone

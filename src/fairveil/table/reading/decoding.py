@@ -33,11 +33,12 @@ def to_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
 
 def _detected(data: bytes) -> str | None:
     # chardet reads only a file's start, and would call it ASCII where the first accent is late.
-    telling = re.search(rb"[^\x01-\x7f]", data)
-    if telling is None:
+    if data.isascii() and b"\0" not in data:
         return "utf-8"
     import chardet
 
+    telling = re.search(rb"[^\x01-\x7f]", data)
+    assert telling is not None
     start = max(0, telling.start() - 1000)
     return chardet.detect(data[start : start + _SAMPLE_BYTES])["encoding"]
 
