@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.attacks.controlled.columns import Column
 from fairveil.table.cells import Labels
 from fairveil.table.groups import Groups
 from fairveil.table.kinds import Kind
@@ -48,3 +50,8 @@ class AttackInput:
     labels: dict[str, Labels] = field(default_factory=dict)
     known: list[str] | None = None
     target_sanitized: bool = False
+
+    @cached_property
+    def columns_read(self) -> dict[str, tuple[Column, Column]]:
+        """As released and as in the original: what one controlled attack leaves for the next."""
+        return {}

@@ -66,10 +66,14 @@ class AttackSetup:
         self.released: Table = {}
         self.original: Table = {}
         tables = [side.table for side in sides] + list(others)
+        # Other people widen a column's domain, so columns that are read with them are not shared.
+        read = {} if others else given.columns_read
         for name in names:
-            truth = Truth(pd.concat([table[name] for table in tables], ignore_index=True))
-            self.released[name] = Column(truth, given.released[name], given.labels.get(name))
-            self.original[name] = Column(truth, as_cells(members.table[name]), None)
+            if name not in read:
+                truth = Truth(pd.concat([table[name] for table in tables], ignore_index=True))
+                released = Column(truth, given.released[name], given.labels.get(name))
+                read[name] = released, Column(truth, as_cells(members.table[name]), None)
+            self.released[name], self.original[name] = read[name]
 
     def one_row_each(self, rows: Ints, rng: np.random.Generator) -> Ints:
         """Places in `rows` of up to `guesses` people, one row each, so guesses are independent."""
