@@ -147,6 +147,12 @@ def test_cells_that_hold_numbers_have_no_decimal_mark_to_mistake(tmp_path):
         load(path, used=["b"])
 
 
+def test_cells_that_python_takes_for_equal_stay_apart(tmp_path):
+    rows = [["answer"], [1], [True], [0], [False], ["maybe"], [" maybe "], ["1"]]
+    found = read_table(xlsx(tmp_path, rows), {"columns": {"categorical": ["answer"]}})
+    assert list(found.answer) == ["1", "True", "0", "False", "maybe", "maybe", "1"]
+
+
 def test_dates_errors_and_formulas(tmp_path):
     born = dt.datetime(1980, 2, 1, 10, 30)
     path = xlsx(tmp_path, [["born", "x"], [born, "#DIV/0!"], [born.date(), "=1+1"]])

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import io
 import zlib
+from collections import defaultdict
 from collections.abc import Collection
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, compress, count, islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
@@ -16,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from fairveil.arrays import Mask
 from fairveil.errors import InputError
@@ -154,8 +156,13 @@ def _table(
     else:
         headers, start, end = _by_names(cells, where, settings, decisions, names)
         body = [_fitted(row, len(headers), settings.decimal) for row in cells[start:end]]
-    grid = np.array(body, dtype=object).reshape(-1, len(headers)).T
-    columns = [Text.encode(strings(map(_spelled, column))) for column in grid]
+    distinct, codes = _numbered(body)
+    grid, spelled = codes.reshape(-1, len(headers)).T, strings(map(_spelled, distinct))
+    numeric = np.array([type(cell) in (int, float) for cell in distinct], dtype=bool)
+    columns = [
+        Text(spelled.take(used), rows.astype(np.int32)).respelled()
+        for rows, used in map(pd.factorize, grid)
+    ]
     empty = rows_equal_to([""] * len(columns), columns)
     if empty.any():
         decisions.append(f"Skipped {counted(int(empty.sum()), 'empty row')}.")
@@ -177,9 +184,22 @@ def _table(
             raw.columns[name] = text
             raw.pointed.add(name)
         elif name:
-            numeric = np.array([type(cell) in (int, float) for cell in column[kept]], dtype=bool)
-            _add(raw, name, text, numeric, settings.decimal)
+            _add(raw, name, text, numeric[column[kept]], settings.decimal)
     return raw
+
+
+def _numbered(rows: list[list[Any]]) -> tuple[list[Any], NDArray[np.int32]]:
+    """The distinct cells, so that each is spelled once, and every cell's place among them."""
+    places: dict[Any, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(places.__getitem__, chain.from_iterable(rows)), np.int32)
+    # To a dict True is 1.0, and False is 0.0 and -0.0. Their reprs tell them apart.
+    doubtful = np.isin(codes, [places[number] for number in (0, 1) if number in places])
+    cells = list(compress(chain.from_iterable(rows), doubtful.tobytes()))
+    keys = list(map(repr, cells))
+    apart = dict(zip(keys, cells, strict=True))
+    further = dict(zip(apart, count(len(places))))
+    codes[doubtful] = np.fromiter(map(further.__getitem__, keys), np.int32)
+    return [*places, *apart.values()], codes
 
 
 def _by_rows(

@@ -16,7 +16,14 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 from zipfile import ZipFile
 
+import numpy as np
+
+from fairveil.arrays import Indexes
+from fairveil.table.reading.plain_rows import tally
+
 _DIGITS = "0123456789"
+_ROW_END = b"</row>"
+_BLOCK = 2**20
 
 
 @dataclass
@@ -66,8 +73,10 @@ def survey_workbook(
                 target = targets[link].removeprefix("/").removeprefix("xl/")
                 sheets[sheet.attrib["name"]] = parts[f"xl/{target}"]
 
+    lengths = np.array(shared.lengths, dtype=np.intp)
+
     def survey(title: str, whole: bool) -> Survey:
-        scanner = _Worksheet(shared.lengths)
+        scanner = _Worksheet(lengths)
         return scanner.read(
             archive, sheets[title], lambda: not whole and scanner.sheet.written > 0
         ).sheet
@@ -81,18 +90,21 @@ class _Scanner(ABC):
     length = 0
 
     def read(self, archive: ZipFile, part: str, enough: Callable[[], bool] = bool) -> Self:
-        parser = expat.ParserCreate()
+        self.parser = parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler = self.start
         parser.EndElementHandler = self.end
         parser.CharacterDataHandler = self.characters
         with archive.open(part) as stream:
-            while block := stream.read(2**20):
-                parser.Parse(block)
+            while block := stream.read(_BLOCK):
+                self.feed(block)
                 if enough():
                     return self
         parser.Parse(b"", True)
         return self
+
+    def feed(self, xml: bytes) -> None:
+        self.parser.Parse(xml)
 
     @abstractmethod
     def start(self, tag: str, attributes: dict[str, str]) -> None: ...
@@ -120,10 +132,32 @@ class _SharedStrings(_Scanner):
 
 
 class _Worksheet(_Scanner):
-    def __init__(self, shared: list[int]) -> None:
+    def __init__(self, shared: Indexes) -> None:
         self.sheet, self.shared = Survey(), shared
         self.row = self.column = 0
         self.kind, self.formula, self.valued = "n", False, False
+        # In bytes given to the parser: how many there were, and where a row's end tag last began.
+        self.parsed, self.row_end = 0, -1
+
+    def feed(self, xml: bytes) -> None:
+        """The parser takes the rows that a block cuts through, and any block that is not plain."""
+        head, mark, rest = xml.partition(_ROW_END)
+        self._parse(head + mark)
+        # Only the parser knows that this was a tag, and not part of a comment, say.
+        between_rows = self.row_end == self.parsed - len(_ROW_END)
+        end = rest.rfind(_ROW_END) + len(_ROW_END)
+        if between_rows and (plain := tally(rest[:end], self.shared)):
+            sheet, self.row, rest = self.sheet, plain.last_row, rest[end:]
+            sheet.rows = max(sheet.rows, plain.rows)
+            sheet.columns = max(sheet.columns, plain.columns)
+            sheet.written += plain.written
+            sheet.characters += plain.characters
+            sheet.errors += plain.errors
+        self._parse(rest)
+
+    def _parse(self, xml: bytes) -> None:
+        self.parser.Parse(xml)
+        self.parsed += len(xml)
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = _local(tag)
@@ -145,13 +179,15 @@ class _Worksheet(_Scanner):
         if tag == "is" or (tag == "v" and (self.length or self.kind != "n")):
             self.valued = True
             if self.kind == "s" and self.length:
-                self.length = self.shared[int(self.text)]
+                self.length = int(self.shared[int(self.text)])
             elif self.kind == "n":
                 self.sheet.add_number(self.row, self.column, self.text)
             self.sheet.errors += self.kind == "e"
             self.sheet.add(self.row, self.column, self.length)
         elif tag == "c" and self.formula and not self.valued:
             self.sheet.unworked_row = self.sheet.unworked_row or self.row
+        elif tag == "row":
+            self.row_end = self.parser.CurrentByteIndex
 
 
 class _OpenDocument(_Scanner):
