@@ -55,7 +55,7 @@ def _options(
 def main() -> None:
     # Nearly all objects are the libraries' own, and stay. By default Python searches them for
     # cycles again and again as they load, and several times more as it exits.
-    gc.set_threshold(10_000, 10, 100)
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     with passwords_hidden(sys.argv[1:]):
         _run()

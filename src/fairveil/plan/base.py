@@ -25,7 +25,8 @@ def lower_keys(keys: Any) -> Any:
 
 class Section(BaseModel):
     # Strict, so that `k = "10"` or `k = true` is an error and not a guess.
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    # A section's validator is built when first needed, and most are needed only inside the plan's.
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -84,6 +85,14 @@ def _mentions(text: pa.Array, among: Mask) -> Mask:
     return found
 
 
+def _within(text: pa.Array, names: str) -> str:
+    """A pattern for those of the names that occur at all, which compiles far sooner than all do."""
+    joined = " ".join(text.to_pylist())
+    # RE2 ends a word at ß, which folds to ss, and reads ſ as s, which only folding does.
+    words = set(re.findall("[a-z]+", f"{joined.lower()} {joined.casefold()}"))
+    return "|".join(name for name in names.split() if name in words) or r"\b\B"
+
+
 def _are_names(text: pa.Array, counts: np.ndarray, header: Header) -> bool:
     chosen = some(pa.array(np.arange(len(text))), 2_000).to_numpy()
     text, counts = text.take(chosen), counts[chosen]
@@ -98,10 +107,9 @@ def _are_names(text: pa.Array, counts: np.ndarray, header: Header) -> bool:
     if holds(text, _NAMESAKES).mean() > 0.2:
         return False
     spaced = pc.replace_substring(text, "_", " ")
-    given = holds(
-        spaced, rf"(?i)(?:^|, ?|\^|\. )(?:{_GIVEN})\b|\b(?:{_GIVEN})$|\b{_TITLE} {LETTER}"
-    )
-    known = given | holds(spaced, rf"(?i)^(?:{_FAMILY})\b|\b(?:{_FAMILY})$")
+    first, last = _within(text, GIVEN), _within(text, FAMILY)
+    given = holds(spaced, rf"(?i)(?:^|, ?|\^|\. )(?:{first})\b|\b(?:{first})$|\b{_TITLE} {LETTER}")
+    known = given | holds(spaced, rf"(?i)^(?:{last})\b|\b(?:{last})$")
     if holds(text, r"[^\x00-\x7f]").any() and share(holds(text, _MARKED)) >= 0.4:
         return len(text) >= _RARE
     if header.any_name:

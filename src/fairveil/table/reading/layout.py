@@ -76,8 +76,9 @@ def find_separator(data: bytes, name: str) -> str:
 def separators(sample: str) -> list[str]:
     """The marks that split the most lines evenly. One that splits fewer is part of the values."""
     # Counted, as clevercsv's sniffer takes the commas of `Li, Jo;Lee, Ann` despite the header.
-    bare = re.sub(r'(?<![^,;|\t\r\n ])"(?:[^"]++|"")*+(?:"|\Z)', "x", sample)
-    lines = [line for line in re.split(r"[\r\n]+", bare)[:_SAMPLE_ROWS] if line.strip()]
+    bare = re.sub(r'"(?<![^,;|\t\r\n ]")(?:[^"]++|"")*+(?:"|\Z)', "x", sample)
+    first = re.split(r"[\r\n]+", bare, maxsplit=_SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    lines = [line for line in first if line.strip()]
     even = {}
     for mark in MARKS:
         counts = Counter(line.count(mark) for line in lines if mark in line)

@@ -31,6 +31,8 @@ class Records:
         return re.sub(rb"%b *+(%b) *+%b" % (self._opening, _QUOTED, self._closing), rb"\1", data)
 
     def check_quotes(self, name: str, start: int) -> None:
+        if self.data.find(b'"', start) < 0:
+            return
         sound = re.compile(rb'(?:[^"]++|%b)*+' % self._quoting).match(self.data, start)
         if sound and sound.end() < len(self.data):
             raise InputError(
