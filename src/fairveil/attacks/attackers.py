@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
@@ -141,13 +141,18 @@ class Evidence:
 
     def matrix(self, trees: bool, rows: Sequence[Codes]) -> Matrix:
         """An attacker's input for rows that it did not train on. Column i comes from `rows[i]`."""
-        if not trees:
-            return np.hstack([f.scaled[own] for f, own in zip(self.features, rows, strict=True)])
-        trained = [self.training] * len(rows)
-        found = [self._look_up(self._key(k, trained), ..., self._key(k, rows)) for k in self.keys]
-        return np.hstack(
-            [f.ranked[own] for f, own in zip(self.features, rows, strict=True)] + found
-        )
+        return np.hstack([self.block(trees, n, rows) for n in range(len(self.sources(trees)))])
+
+    def sources(self, trees: bool) -> list[tuple[int, ...]]:
+        """The columns that each block of the matrix is made from."""
+        return [*((i,) for i in range(len(self.features))), *(self.keys if trees else ())]
+
+    def block(self, trees: bool, place: int, rows: Sequence[Codes]) -> Matrix:
+        if place < len(self.features):
+            feature = self.features[place]
+            return (feature.ranked if trees else feature.scaled)[rows[place]]
+        key, trained = self.keys[place - len(self.features)], [self.training] * len(rows)
+        return self._look_up(self._key(key, trained), ..., self._key(key, rows))
 
     def training_matrix(self, trees: bool) -> Matrix:
         rows = [self.training] * len(self.features)
@@ -269,6 +274,14 @@ def _model(name: str, X: Matrix, groups: int, seed: int, quick: bool) -> BaseEst
     gamma = 1 / max(float(X.var(axis=0).sum()), 1e-9)
     kernel = Nystroem(gamma=gamma, n_components=min(200, len(X)), random_state=seed)
     return make_pipeline(kernel, LinearSVC(dual=False, tol=1e-2, **balanced))
+
+
+def taken_apart(model: BaseEstimator) -> tuple[Callable[[Matrix, slice], Any], BaseEstimator]:
+    """What an attacker does to a run of its inputs one by one, and the model that follows."""
+    if isinstance(model, Pipeline) and isinstance(model[0], FunctionTransformer):
+        edges = model[0].kw_args["edges"]
+        return lambda X, run: _bin(X, edges[run]).astype(np.float64), model[-1]
+    return lambda X, _: X, model
 
 
 def _bin_edges(column: Matrix) -> Matrix:

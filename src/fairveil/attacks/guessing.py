@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from fairveil.attacks.attackers import (
     Evidence,
     Feature,
     even_sample,
+    taken_apart,
     train,
 )
 from fairveil.attacks.inputs import NotRun
@@ -222,16 +224,28 @@ def _run_fold(
 
 
 def _shuffle_columns(contest: Contest, evidence: Evidence) -> list[float]:
-    folds, model, count = contest.folds, contest.model, len(evidence.features)
-    assert model is not None
+    folds, trees, count = contest.folds, contest.guess.best in TREES, len(evidence.features)
+    assert contest.model is not None
+    prepared, model = taken_apart(contest.model)
     rng = np.random.default_rng(folds.seed)
     rows = np.flatnonzero(folds.hands == 0)
     rows = rows[even_sample(folds.groups[rows], SHUFFLED_ROWS, rng)]
+    sources = evidence.sources(trees)
+    blocks = [evidence.block(trees, place, [rows] * count) for place in range(len(sources))]
+    runs = [slice(*ends) for ends in pairwise(np.cumsum([0, *(one.shape[1] for one in blocks)]))]
+    whole = prepared(np.hstack(blocks), slice(None))
 
-    def error(shuffled: int | None) -> float:
-        sources = [rng.permutation(rows) if i == shuffled else rows for i in range(count)]
-        guessed = model.predict(evidence.matrix(contest.guess.best in TREES, sources))
-        return float(folds.rates(rows, guessed != folds.groups[rows]).mean())
+    def error(shown: Floats) -> float:
+        return float(folds.rates(rows, model.predict(shown) != folds.groups[rows]).mean())
 
-    untouched = error(None)
-    return [error(column) - untouched for column in range(count)]
+    def shuffled(column: int) -> Floats:
+        """Only its own blocks are made again, or the work would grow with the columns' square."""
+        shown, taken = whole.copy(), [rows] * count
+        taken[column] = rng.permutation(rows)
+        for place, run in enumerate(runs):
+            if column in sources[place]:
+                shown[:, run] = prepared(evidence.block(trees, place, taken), run)
+        return shown
+
+    untouched = error(whole)
+    return [error(shuffled(column)) - untouched for column in range(count)]

@@ -14,6 +14,8 @@ from fairveil.table.combinations import combinations
 # hide an exact one.
 _VAGUENESS = 1e-9
 _TIE = 1e-13
+# A bound is quickest in one byte, but with fewer steps to a column it rules little out.
+_FEWEST_LEVELS = 12
 _BLOCK_ROWS = 50_000
 _CHUNK_BYTES = 400_000
 _PAIRS_AT_ONCE = 500_000
@@ -81,8 +83,8 @@ class Nearest:
         return who[keep], kind[keep], score[keep]
 
     def _search(self, block: Ints) -> list[tuple[Ints, Ints, Floats]]:
-        """Rule most rows out by a lower bound held in one byte, and measure the rest exactly."""
-        levels = max(255 // len(self._columns), 1)
+        """Rule most rows out by a coarse lower bound, and measure the rest exactly."""
+        levels = max(255 // len(self._columns), _FEWEST_LEVELS)
         floors = [
             _floors(column, cells[block], codes, levels)
             for column, cells, codes in zip(self._columns, self._cells, self._codes, strict=True)
