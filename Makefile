@@ -23,8 +23,9 @@ reproduce: $(VENV)/.all
 PEERS = $(patsubst benchmarks/peers/%.txt,.venv-peers/%/.installed,$(wildcard benchmarks/peers/*.txt))
 
 # For some rows only: make bench BENCH="--only mondrian verify"
-bench: $(VENV)/.dp $(PEERS)
+bench: $(VENV)/.test $(PEERS)
 	$(BIN)/python benchmarks/side_by_side.py $(BENCH)
+	$(if $(BENCH),,$(BIN)/python benchmarks/waiting.py)
 	$(if $(BENCH),,$(BIN)/python benchmarks/surveys.py)
 
 # A peer that fails to install does not stop the others. Its row says so.
@@ -38,6 +39,6 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.all $(VENV)/.dp $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.all $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@

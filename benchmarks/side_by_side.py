@@ -8,14 +8,10 @@ imports are not timed. Exits 1 if a peer failed.
 
 import argparse
 import os
-import platform
-import re
-from pathlib import Path
 
+from measuring import FIGURES, block, hardware, write_row
 from peers import running
 
-FIGURES = Path(__file__).resolve().parents[1] / "docs" / "figures.md"
-BLOCK = re.compile(r"(?<=<!-- bench -->).*?(?=<!-- /bench -->)", re.DOTALL)
 HEADER = [
     "| Work | fairveil | Peer | Peer's time ÷ ours | Method | Hardware |",
     "|---|---|---|---|---|---|",
@@ -37,13 +33,6 @@ QUOTED = [
     "| Optimal full-domain, k = 10 | see Bands | ARX 3.9: 1.6 s, NCP 0.317 | – | Measured "
     "separately, with the hierarchies and suppression of Bands | not this run's |",
 ]
-
-
-def hardware():
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{cores} cores of {model[1] if model else platform.machine()}"
 
 
 def rounded(number):
@@ -71,14 +60,6 @@ def measure(name, rows):
     return f"| {' | '.join(cells)} |", True
 
 
-def with_row(text, line):
-    """The page with this line in place of the one that has its title."""
-    lines = [*BLOCK.search(text)[0].splitlines(), line]
-    by_title = {line.split("|")[1].strip(): line for line in lines if line.startswith("|")}
-    rows = [by_title[title] for title, _ in ROWS.values() if title in by_title]
-    return BLOCK.sub(lambda _: "\n".join(["", "", *HEADER, *rows, *QUOTED, "", ""]), text)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=ROWS, default=list(ROWS), help="rows to redo")
@@ -87,7 +68,7 @@ def main():
     if "FAIRVEIL_DATA" not in os.environ:
         parser.error("set FAIRVEIL_DATA to the folder with Adult and its hierarchies")
     writing = asked.rows is None
-    if writing and not BLOCK.search(FIGURES.read_text(encoding="utf-8")):
+    if writing and not block("bench").search(FIGURES.read_text(encoding="utf-8")):
         parser.error("docs/figures.md needs the markers <!-- bench --> and <!-- /bench -->")
     failed = False
     for name in asked.only:
@@ -95,8 +76,7 @@ def main():
         print(line, flush=True)
         failed |= not ran
         if writing:
-            page = with_row(FIGURES.read_text(encoding="utf-8"), line)
-            FIGURES.write_text(page, encoding="utf-8")
+            write_row("bench", line, HEADER, [title for title, _ in ROWS.values()], QUOTED)
     return int(failed)
 
 

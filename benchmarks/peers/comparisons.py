@@ -16,6 +16,7 @@ from unittest.mock import patch
 import anonymeter_side_by_side as attacks
 import pandas as pd
 import synthetic
+from measuring import ENVIRONMENT, cpu_seconds
 from peers import running
 from peers.scoring import cells_of_classes, ncp
 
@@ -53,9 +54,8 @@ def data_folder():
 def anonypy(rows):
     table = ADULT.table[QUASI].head(rows)
     peer = running.run("anonypy", table, k=K)
-    return Figure(
-        peer["seconds"], f"NCP {ncp(table, cells_of_classes(table, peer['classes'])):.4f}"
-    )
+    loss = ncp(table, cells_of_classes(table, peer["classes"]))
+    return Figure(peer["seconds"], f"{peer['cpu']:.1f} s of CPU, NCP {loss:.4f}")
 
 
 def warm_mondrian(rows):
@@ -79,14 +79,21 @@ def release(rows):
         Path(folder, "adult.toml").write_text(ADULT.plan_text)
         command = [sys.executable, "-m", "fairveil", "release", "adult.csv", "--plan", "adult.toml"]
         command += ["--out", "out", "--seed", "0", "--force"]
-        options = {"cwd": folder, "check": True, "stdout": subprocess.DEVNULL}
-        _, seconds = warm(lambda: subprocess.run(command, **options), 1)
+        options = {"cwd": folder, "env": ENVIRONMENT, "stdout": subprocess.DEVNULL}
+        marks = []
+
+        def work():
+            subprocess.run(command, check=True, **options)
+            marks.append(cpu_seconds())
+
+        _, seconds = warm(work, 1)
         released = pd.read_csv(Path(folder, "out/public/data.csv"), dtype=str)
     method = (
         "Our whole command, with start-up, attacks and report, on its second run; the peer's "
         "partitioning alone"
     )
-    return Figure(seconds, f"NCP {ncp(ADULT.table[QUASI].head(rows), released):.4f}"), peer, method
+    loss = ncp(ADULT.table[QUASI].head(rows), released)
+    return Figure(seconds, f"{marks[1] - marks[0]:.1f} s of CPU, NCP {loss:.4f}"), peer, method
 
 
 def hierarchies():

@@ -16,6 +16,7 @@ from fairveil.report import (
     sweep_utility,
     treatments,
 )
+from fairveil.report.headline import Banner
 from fairveil.report.terminal import Line, Summary, entry, table
 from fairveil.report.terms import SWEPT
 from fairveil.report.topics import ends, suppression, too_small, too_small_to_test
@@ -231,7 +232,7 @@ def _attacks_in_brief(record: ReleaseRecord) -> Iterator[str]:
         yield f"Not run: {listed(unrun) if ran else 'all of them'}"
 
 
-def banner_lines(said: banner.Banner, checks: Sequence[Check]) -> Iterator[Line]:
+def banner_lines(said: Banner, checks: Sequence[Check]) -> Iterator[Line]:
     yield Line(said.title, lead_style=_TONES[said.tone])
     yield from entry("Failed", map(str, banner.failed(checks)), _TONES["failed"])
     yield from entry("Caution", said.cautions, _TONES["caution"])
