@@ -186,7 +186,7 @@ def _privacy(columns: Sequence[ColumnGuess], rows: int, related: bool) -> Iterat
     yield 'method = "mondrian"' + other * (not related)
     counted = "people" if related or any(c.person for c in columns) else "rows"
     yield f"k = {K}  # at least this many {counted} share each combination of quasi-identifiers"
-    yield "refine = true  # loses less detail; it takes longer, and may show more of who is in the table"
+    yield "refine = true  # loses less detail, but is slower and may show who is in the table"
     if "sensitive" in roles:
         yield "# l = 2  # and they have at least this many values of each sensitive column"
 
