@@ -27,6 +27,7 @@ bench: $(VENV)/.test $(PEERS)
 	$(BIN)/python benchmarks/side_by_side.py $(BENCH)
 	$(if $(BENCH),,$(BIN)/python benchmarks/waiting.py)
 	$(if $(BENCH),,$(BIN)/python benchmarks/surveys.py)
+	$(if $(BENCH),,$(BIN)/python benchmarks/refining.py)
 
 # A peer that fails to install does not stop the others. Its row says so.
 .venv-peers/%/.installed: benchmarks/peers/%.txt

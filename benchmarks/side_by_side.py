@@ -19,6 +19,7 @@ HEADER = [
 # The keys name functions in peers/comparisons.py.
 ROWS = {
     "mondrian": ("Mondrian, k = 10", "anonypy"),
+    "refined": ("Mondrian with `refine`, k = 10", "anonypy"),
     "release": ("A whole `fairveil release`, k = 10", "anonypy"),
     "bands": ("Bands, k = 10", "anjana"),
     "verify": ("Checking k, l and t", "pycanon"),

@@ -58,9 +58,10 @@ def anonypy(rows):
     return Figure(peer["seconds"], f"{peer['cpu']:.1f} s of CPU, NCP {loss:.4f}")
 
 
-def warm_mondrian(rows):
+def warm_mondrian(rows, refine=False):
     table = ADULT.table[QUASI].head(rows)
-    released, seconds = warm(lambda: Mondrian(K, protected="sex").fit_transform(table), 9)
+    method = Mondrian(K, protected="sex", refine=refine)
+    released, seconds = warm(lambda: method.fit_transform(table), 3 if refine else 9)
     return Figure(seconds, f"NCP {ncp(table, released):.4f}")
 
 
@@ -70,6 +71,10 @@ def mondrian(rows):
         "partitioning alone, scored on each class's actual ranges and sets"
     )
     return warm_mondrian(rows), anonypy(rows), method
+
+
+def refined(rows):
+    return warm_mondrian(rows, refine=True), anonypy(rows), "As for Mondrian, median of 3"
 
 
 def release(rows):
