@@ -35,7 +35,8 @@ def invert(
     ]
     if not names:
         return {}
-    largest = pd.Series(groups).value_counts().index[:MOST_GROUPS]
+    sizes = pd.Series(groups).value_counts(sort=False)
+    largest = sizes.sort_values(ascending=False, kind="stable").index[:MOST_GROUPS]
     members = [training[groups == group] for group in largest]
     source = _likeliest_group(released, members)
     guesses = {}

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from fairveil import compat
 from fairveil.errors import InputError
 from fairveil.table.kinds import distinct, kind_of
 from fairveil.table.reading.database import is_database
@@ -120,7 +121,9 @@ def tally(column: pd.Series) -> pd.Series:
     if kind_of(column) != "category":
         return column.value_counts(dropna=False)
     rows, texts = distinct(column)
-    return pd.Series(np.bincount(rows), pd.Index([text or None for text in texts], dtype="str"))
+    return pd.Series(
+        np.bincount(rows), pd.Index([text or None for text in texts], dtype=compat.TEXT)
+    )
 
 
 def summed(tallies: Sequence[pd.Series]) -> pd.Series:
@@ -169,7 +172,7 @@ def joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
         if any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
             used = (part.astype("category").cat.remove_unused_categories() for part in parts)
             texts = [
-                part.cat.set_categories(part.cat.categories.astype("str"), rename=True)
+                part.cat.set_categories(compat.as_text(part.cat.categories), rename=True)
                 for part in used
             ]
             columns[name] = pd.Series(pd.api.types.union_categoricals(texts, sort_categories=True))

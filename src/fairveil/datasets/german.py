@@ -7,6 +7,7 @@ import io
 import numpy as np
 import pandas as pd
 
+from fairveil.compat import as_text
 from fairveil.datasets.dataset import Dataset, benchmark
 from fairveil.datasets.fetching import Source, fetch
 
@@ -110,7 +111,7 @@ def load_coarse() -> Dataset:
         {
             "sex": full["sex"],
             "age": np.where(full["age"] > 25, "over 25", "25 or under"),
-            **{name: full[name].astype("str").map(bins) for name, bins in BINS.items()},
+            **{name: as_text(full[name]).map(bins) for name, bins in BINS.items()},
             "credit": full["credit"],
         }
     )

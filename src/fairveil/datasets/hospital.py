@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from fairveil.compat import as_text
 from fairveil.datasets.dataset import Dataset
 from fairveil.errors import InputError
 
@@ -110,7 +111,7 @@ def hospital(rows: int = 20_000, seed: int = 0) -> Dataset:
     qualifies = need - barriers > rng.logistic(size=rows)
     referred = qualifies & (rng.random(rows) >= _PASSED_OVER * minority)
 
-    serial = pd.Series(np.arange(1, rows + 1)).astype("str").str.zfill(8)
+    serial = as_text(pd.Series(np.arange(1, rows + 1))).str.zfill(8)
     admitted = np.datetime64("2023-01-01") + rng.integers(731, size=rows).astype("timedelta64[D]")
     table = pd.DataFrame(
         {

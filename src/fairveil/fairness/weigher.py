@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.compat import own_copy
 from fairveil.description import Description
 from fairveil.errors import InputError
 from fairveil.fairness.base import Mitigator, TargetLike, count_outcomes
@@ -129,7 +130,7 @@ class Weigher(Mitigator):
         table = self.weights_.reindex(index=list(groups.keys), columns=names)
         table = table.astype(float).replace(np.inf, np.nan).fillna(1.0)
         weights = np.where(labels == NO_OUTCOME, 1.0, table.to_numpy()[groups.codes, labels])
-        weighed = X.copy(deep=False)
+        weighed = own_copy(X)
         weighed[self.weight_column] = weights
         return weighed
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from fairveil.compat import own_copy
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 from fairveil.privacy.harbor.clauses import treat
@@ -13,11 +14,8 @@ from fairveil.table.cells import Labels, as_cells
 
 def in_notation(table: pd.DataFrame, generalized: tuple[str, ...] = ()) -> pd.DataFrame:
     """The `generalized` columns are in notation already. In the others, it is escaped."""
-    return pd.DataFrame(
-        {name: cells if name in generalized else as_cells(cells) for name, cells in table.items()},
-        index=table.index,
-        copy=False,
-    )
+    cells = {name: one if name in generalized else as_cells(one) for name, one in table.items()}
+    return own_copy(pd.DataFrame(cells, index=table.index, copy=False))
 
 
 def pooled(table: pd.DataFrame, source: Source) -> pd.DataFrame:

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from fairveil.arrays import Floats
+from fairveil.compat import as_text
 from fairveil.errors import InputError
 from fairveil.findings import Caution
 from fairveil.plan import Plan
@@ -242,7 +243,7 @@ def alike(ids: pd.Index) -> pd.Index:
 def _ids(column: pd.Series) -> tuple[NDArray[np.intp], pd.Index]:
     codes, ids = pd.factorize(column)
     # Tools write a whole number as 7 or as 7.0, and two halves of one person must not make two.
-    ids = pd.Index(ids).astype("str").str.replace(r"^([0-9]+)\.0+$", r"\1", regex=True)
+    ids = as_text(pd.Index(ids)).str.replace(r"^([0-9]+)\.0+$", r"\1", regex=True)
     merged, ids = pd.factorize(ids)
     return np.append(merged, -1)[codes], ids
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Indexes
+from fairveil.compat import TEXT, as_text
 from fairveil.errors import GuaranteeError, InputError
 from fairveil.findings import Check, Note
 from fairveil.pipeline.notation import in_notation, pooled
@@ -209,11 +210,11 @@ def code_households(made: Run) -> Run:
 def _codes(made: Run, whose: Indexes, ids: pd.Index, of: str) -> pd.Series:
     """They are sparse, so they tell neither the source's order nor who is gone."""
     if (secret := secret_of(made.source, made.seed)).shared:
-        return pd.Series(secret.codes(ids, of), dtype="str").take(whose).reset_index(drop=True)
+        return pd.Series(secret.codes(ids, of), dtype=TEXT).take(whose).reset_index(drop=True)
     rng = np.random.default_rng([made.seed, made.source.digest, 1 if of == "person" else 2])
     letters = "".join(rng.choice(list(LETTERS), 4))
     numbers = pd.Series(rng.choice(10**DIGITS, len(ids), replace=False))
-    codes = f"{letters}-" + numbers.astype("str").str.zfill(DIGITS)
+    codes = f"{letters}-" + as_text(numbers).str.zfill(DIGITS)
     return codes.take(whose).reset_index(drop=True)
 
 

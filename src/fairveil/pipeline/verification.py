@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from fairveil.compat import as_text
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check, Note
 from fairveil.formats import percent
@@ -164,7 +165,7 @@ def survey_checks(table: pd.DataFrame, source: Source, rows: NDArray[np.intp]) -
 def _code_check(of: str, codes: pd.Series, whose: NDArray[np.intp], real: pd.Series) -> Check:
     pairs = pd.DataFrame({"code": codes.to_numpy(), "who": whose})
     same = len({classes_of(pairs, names).max() for names in (["code"], ["who"], pairs.columns)})
-    passed = same == 1 and set(real.astype(str)).isdisjoint(pairs.code.astype(str))
+    passed = same == 1 and set(as_text(real)).isdisjoint(as_text(pairs.code))
     found = "as asked" if passed else "codes that are not"
     return Check(f"{of}_codes", f"{of} codes", "one each, and none a real one", found, passed)
 

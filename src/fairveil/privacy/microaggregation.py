@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from fairveil.arrays import Indexes
+from fairveil.compat import own_copy
 from fairveil.plan.sections import Protected
 from fairveil.privacy.mondrian import Mondrian
 from fairveil.table.domain import Domain
@@ -101,7 +102,7 @@ class Microaggregation(Mondrian):
         return classes
 
     def _aggregate(self, table: pd.DataFrame, classes: Indexes) -> pd.DataFrame:
-        table = table.copy(deep=False)
+        table = own_copy(table)
         for name, centers in self.centers_.items():
             table[name] = centers.take(classes).set_axis(table.index)
         return table

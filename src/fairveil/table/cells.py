@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairveil.compat import TEXT
 from fairveil.table.kinds import ISO_DATE, NUMBER, distinct, kind_of, position
 
 ANYTHING = "*"
@@ -95,7 +96,7 @@ def cell_column(codes: np.ndarray, cells: Sequence[str], like: pd.Series) -> pd.
     """The column whose row i reads `cells[codes[i]]`, with the index and name of `like`."""
     # Sorted categories, so that their order says nothing of the order of rows.
     merged, categories = pd.factorize(np.array([c or None for c in cells], object), sort=True)
-    values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype="str"))
+    values = pd.Categorical.from_codes(merged[codes], pd.Index(categories, dtype=TEXT))
     return pd.Series(values, index=like.index, name=like.name)
 
 

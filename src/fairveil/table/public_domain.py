@@ -144,7 +144,7 @@ def _observed(column: pd.Series) -> Any:
     if kind == "date":
         days = column.dt.tz_localize(None)
         first, last = days.min().floor("D"), days.max().ceil("D")
-        last = min(max(last, first + pd.Timedelta(days=1)), pd.Timestamp(LAST_MOMENT))
+        last = min(max(last, first + np.timedelta64(1, "D")), pd.Timestamp(LAST_MOMENT))
         return {"min": spell(first), "max": spell(last)}
     low, high = float(column.min()), float(column.max())
     bounds = {"min": low, "max": high if high > low else low + max(1.0, abs(low))}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Floats
+from fairveil.compat import as_text
 from fairveil.errors import InputError
 from fairveil.formats import counted
 from fairveil.plan import Plan
@@ -39,11 +40,11 @@ def survey_weights_in(table: pd.DataFrame, plan: Plan) -> Floats | None:
     if kind_of(column) == "number":
         values = positions(column)
     else:
-        values = pd.to_numeric(column.astype("str"), errors="coerce").to_numpy(np.float64)
+        values = pd.to_numeric(as_text(column), errors="coerce").to_numpy(np.float64)
     fix = "Give each row the number of people that it stands for."
     if (
         kind_of(column) == "category"
-        and column.astype("str").str.fullmatch(r"[\d.]+,[\d.,]+").any()
+        and as_text(column).str.fullmatch(r"[0-9.]+,[0-9.,]+", na=False).any()
     ):
         fix += " For numbers with commas, set [input] decimal."
     faults = {

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fairveil.arrays import Indexes
+from fairveil.compat import own_copy
 from fairveil.description import Description
 from fairveil.errors import InputError
 from fairveil.fairness.base import Mitigator, TargetLike
@@ -173,7 +174,7 @@ class Sanitizer(Mitigator):
         moved = moved.set_axis(table.index)
         if self.latent:
             return pd.concat([moved, table.drop(columns=self.columns_)], axis="columns")
-        result = table.copy(deep=False)
+        result = own_copy(table)
         for name in self.columns_:
             result[name] = _like(moved[name], table[name])
         return result

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Indexes
+from fairveil.compat import own_copy
 from fairveil.errors import InputError
 from fairveil.findings import Note
 from fairveil.jobs.inputs.released_file import (
@@ -77,7 +78,7 @@ def read_aligned(
         notes.append(f"The original lacks {_names(added)}, kept as the file has it.")
     if dropped := [name for name in table if name not in kept]:
         notes.append(f"The plan does not release {_names(dropped)}, which was left out.")
-    table = table[kept]
+    table = own_copy(table[kept])
     if weights:
         table[weights] = _weights(table[weights])
     generalized = tuple(name for name in shared if not _is_exact(table[name], source))
@@ -154,7 +155,7 @@ def _typed(column: pd.Series, source: Source) -> pd.Series:
         return cell_column(rows, texts, column)
     values = pd.Series([next(iter(parse(text).values), None) for text in texts], dtype=object)
     if kind == "date":
-        values = pd.to_datetime(values, format="ISO8601").dt.as_unit("us")
+        values = pd.Series(values.to_numpy().astype("datetime64[us]"))
     else:
         values = pd.to_numeric(values)
     return values.take(rows).set_axis(column.index)

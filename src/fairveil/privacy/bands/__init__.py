@@ -11,6 +11,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fairveil.arrays import Mask
+from fairveil.compat import own_copy
 from fairveil.errors import InputError
 from fairveil.plan.sections import Protected
 from fairveil.privacy.bands.ladder import Ladder
@@ -116,7 +117,7 @@ class Bands(Deidentifier):
             name: ladder.cells(column_of(X, name), self.levels_[name])
             for name, ladder in self.ladders_.items()
         }
-        table = X.copy(deep=False)
+        table = own_copy(X)
         for name, column in cells.items():
             table[name] = column
         return table

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Indexes
+from fairveil.compat import as_text
 from fairveil.findings import Check
 from fairveil.formats import counted
 from fairveil.plan import Plan
@@ -76,9 +77,9 @@ def _histories(
             names = [n for n in own.released if not (n in own.treated and own.treated[n].pseudonym)]
         return classes_of(table, [name for name in names if name in table])
 
-    codes = pd.Index(main[plan.columns.person].astype("str"))
+    codes = pd.Index(as_text(main[plan.columns.person]))
     events = [
-        (codes.get_indexer(table[own.columns.person].astype("str")), known(table, own))
+        (codes.get_indexer(as_text(table[own.columns.person])), known(table, own))
         for table, own in related
     ]
     return Histories(known(main, plan, outsider.named if outsider else ()), events)
@@ -94,7 +95,7 @@ def _measured(
     histories, known = _histories(main, plan, tables), sorted({*_KNOWN, promised or 0})
     fewest, exact = fewest_fitting(histories, known, crowd)
     fits = [_fit(number, line, crowd) for number, line in zip(known, fewest, strict=True)]
-    groups = pd.Series(histories.groups, main[plan.columns.person].astype("str"))
+    groups = pd.Series(histories.groups, as_text(main[plan.columns.person]))
     each = {name: _of_table(one, groups) for name, one in related.items()}
     risk = EventRisk(promised, crowd, fits, exact, each)
     if sharing and sharing.outsider_knows:
@@ -128,7 +129,7 @@ def _fit(known: int, fewest: Indexes, crowd: int) -> Fit:
 
 def _of_table(joined: Joined, groups: pd.Series) -> EventTable:
     table, columns = joined.table, joined.plan.columns
-    owners = groups.index.get_indexer(table[columns.person].astype("str"))
+    owners = groups.index.get_indexer(as_text(table[columns.person]))
     keys = pd.DataFrame(
         {"group": groups.to_numpy()[owners], "item": classes_of(table, columns.quasi)}
     )

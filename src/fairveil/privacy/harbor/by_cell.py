@@ -20,9 +20,7 @@ def cell_readers(section: SafeHarbor, year: int) -> dict[str, CellReader]:
     def years(cells: Cells) -> Fitted:
         low, high = (position(f"{end}-12-31") or 0 for end in (YEARS[0], year))
         days = Interval(low, high, "date")
-        dated = pd.to_datetime(
-            pd.Series(cells.dates(days, any_order=True)) // 1, unit="D", errors="coerce"
-        )
+        dated = pd.Series(np.floor(cells.dates(days, any_order=True)).astype("datetime64[D]"))
         found = dated.dt.year.fillna(pd.Series(cells.numbers(Interval(*YEARS, "number", True))))
         return Fitted(found.where(found.between(YEARS[0], last) & (found % 1 == 0)).astype(float))
 

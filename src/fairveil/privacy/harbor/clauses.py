@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fairveil.compat import own_copy
 from fairveil.errors import InputError
 from fairveil.findings import Note
 from fairveil.plan.sections import SafeHarbor
@@ -33,7 +34,7 @@ class Treated:
 def treat(table: pd.DataFrame, section: SafeHarbor) -> Treated:
     """Apply the clauses to a typed table. Ages and years stay numbers, for the steps to come."""
     year = section.year or dt.date.today().year
-    table, pools, notes = table.copy(deep=False), {}, []
+    table, pools, notes = own_copy(table), {}, []
     small = SMALL_ZIPS if section.small_zips is None else section.small_zips
     for name in section.zip:
         table[name], said = prefixes(table[name], small)

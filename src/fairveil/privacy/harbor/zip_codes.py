@@ -7,6 +7,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from fairveil.compat import TEXT
 from fairveil.errors import InputError
 from fairveil.findings import Note
 from fairveil.table.cells import cell_column
@@ -35,7 +36,7 @@ _LOWEST_ZIP = "501"
 def prefixes(column: pd.Series, small: Collection[str]) -> tuple[pd.Series, list[str]]:
     """The column as prefixes, `000` for the small ones, and notes on what was done."""
     codes, spellings = distinct(column)
-    texts = pd.Series(spellings, dtype="str").str.strip().str.replace(r"\.0+$", "", regex=True)
+    texts = pd.Series(spellings, dtype=TEXT).str.strip().str.replace(r"\.0+$", "", regex=True)
     present = texts != ""
     readable = texts.str.fullmatch(r"[0-9]{5}(?:[- ]?[0-9]{4})?")
     short = texts.str.fullmatch(r"[1-9][0-9]{3}(?:[- ]?[0-9]{4})?")

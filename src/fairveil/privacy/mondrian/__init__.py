@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
+from fairveil.compat import own_copy
 from fairveil.privacy.base import Deidentifier
 from fairveil.privacy.criteria import Ints, criteria_for
 from fairveil.privacy.loss import cell_losses
@@ -237,7 +238,7 @@ class Mondrian(Deidentifier):
         return codes
 
     def _generalize(self, table: pd.DataFrame, classes: NDArray[np.intp]) -> pd.DataFrame:
-        table = table.copy(deep=False)
+        table = own_copy(table)
         for name, (index, texts) in self.cells_.items():
             table[name] = cell_column(index[classes], texts, table[name])
         return table

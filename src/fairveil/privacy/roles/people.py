@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from fairveil.compat import as_text
 from fairveil.privacy.roles.name_clues import NameClues
 from fairveil.privacy.roles.value_clues import PLACEHOLDERS
 from fairveil.table.kinds import kind_of
@@ -92,7 +93,7 @@ def _rank(named: NameClues, column: pd.Series, fixed: pd.Series | None) -> int |
         return None
     first = column.iloc[:_SAMPLE].dropna()
     first = column.dropna().iloc[:_SAMPLE] if first.empty else first
-    values = pd.Series(first.unique()).astype("str")
+    values = as_text(pd.Series(first.unique()))
     if kind_of(column) == "category" and values.str.fullmatch(_UUID).mean() > 0.5:
         return 1
     if kind_of(column) == "number" and (first % 1 != 0).any():

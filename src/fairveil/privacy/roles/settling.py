@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from fairveil.compat import as_text
 from fairveil.formats import listed
 from fairveil.privacy.roles.people import likely_people
 from fairveil.privacy.roles.value_clues import PLACEHOLDERS
@@ -44,7 +45,7 @@ def settle(table: pd.DataFrame, doubted: Collection[str]) -> Settlement:
     if not doubted:
         return Settlement()
     texts = {
-        name: pd.Series(column.cat.categories, dtype="str").str.strip().str.lower()
+        name: as_text(pd.Series(column.cat.categories)).str.strip().str.lower()
         for name, column in table.select_dtypes("category").items()
     }
     # An ID is text, whatever it holds.

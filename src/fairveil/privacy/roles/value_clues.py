@@ -6,7 +6,10 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from fairveil.compat import as_text
 from fairveil.table.kinds import kind_of
 
 # Only these are ever quoted, so that a result cannot hold a person's value.
@@ -49,7 +52,7 @@ class ValueClues:
         self.distinct = len(counts)
         self.present = int(counts.sum())
         self._counts = counts.to_numpy(dtype=np.int64)
-        self._text = counts.index.astype("str").str.strip() if self.kind == "category" else None
+        self._text = as_text(counts.index).str.strip() if self.kind == "category" else None
         self._numbers = counts.index.to_numpy(dtype=float) if self.kind == "number" else None
 
     @property
@@ -106,7 +109,7 @@ class ValueClues:
         if whole or self._text is None or self.distinct > _MOST_LABELS:
             return whole
         for what, words in _TELLING.items():
-            held = self._text.str.contains(f"(?:^|[^a-z])(?:{words})(?:$|[^a-z])", case=False)
+            held = self._holding(f"(?:^|[^a-z])(?:{words})(?:$|[^a-z])")
             if held.sum() >= 2 and self._share(held) >= 0.5:
                 return what
         return None
@@ -143,7 +146,12 @@ class ValueClues:
         """The share of the values that hold the pattern. Numbers and dates hold none."""
         if self._text is None:
             return 0.0
-        return self._share(self._text.str.contains(pattern, case=False))
+        return self._share(self._holding(pattern))
+
+    def _holding(self, pattern: str) -> np.ndarray:
+        # pandas 2 would use Python's patterns, whose letters and digits are those of any script.
+        texts = pa.array(self._text, pa.large_string())
+        return np.asarray(pc.match_substring_regex(texts, pattern, ignore_case=True), dtype=bool)
 
     def _share(self, chosen: np.ndarray) -> float:
         return int(self._counts[chosen].sum()) / max(self.present, 1)

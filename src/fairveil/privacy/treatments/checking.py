@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.arrays import Floats, Indexes, Mask
+from fairveil.compat import TEXT
 from fairveil.findings import Check
 from fairveil.formats import percent
 from fairveil.plan.treatments import Treatment
@@ -30,7 +31,7 @@ _SLACK = 1e-6
 
 def are_pseudonyms(column: pd.Series) -> bool:
     """Whether every cell is missing, or holds only values in the form of our pseudonyms."""
-    texts = pd.Series(distinct(column)[1], dtype="str")
+    texts = pd.Series(distinct(column)[1], dtype=TEXT)
     return bool(texts.str.fullmatch(rf"|\*|{PSEUDONYM}|\{{(?:{PSEUDONYM}\|?)+\}}\??").all())
 
 

@@ -45,9 +45,9 @@ def _treated(
         return _listed([*texts, *[RARE] * bool(rule.rare)])
     if rule.among(*OF_DATES):
         _require(kind_of(values) == "date", name, "bounds that are dates")
-        wider = values + pd.to_timedelta([-1, 1], "D") * (rule.shift_days or 0)
+        wider = values + np.array([-1, 1], "timedelta64[D]") * (rule.shift_days or 0)
         ends = treatments.coarsen(wider.clip(FIRST_MOMENT, LAST_MOMENT).rename(name)).tolist()
-        last = max(ends[1], ends[0] + pd.Timedelta(days=1))
+        last = max(ends[1], ends[0] + np.timedelta64(1, "D"))
         return {"min": spell(ends[0]), "max": spell(last)}
     _require(kind_of(values) == "number", name, "numbers")
     ends = sorted(set(treatments.coarsen(values).tolist()))

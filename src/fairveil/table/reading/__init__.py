@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from fairveil.addresses import file_of
+from fairveil.compat import TEXT
 from fairveil.errors import InputError
 from fairveil.plan import Plan, PlanLike, as_plan, section
 from fairveil.plan.input import WRITTEN, Input
@@ -135,7 +136,7 @@ def read_table(table: TableLike, plan: PlanLike | None = None, **settings: Any) 
     for column, doubt in loaded.doubts.items():
         if not frame[column].cat.categories.str.fullmatch(_NOTATION).any():
             warnings.warn(doubt, stacklevel=2)
-    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), "str"))
+    return frame.astype(dict.fromkeys(frame.select_dtypes("category"), TEXT))
 
 
 def _codes(plan: Plan) -> list[str]:

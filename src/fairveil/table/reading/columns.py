@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import json
 import re
 import unicodedata
@@ -17,7 +18,7 @@ from fairveil.arrays import Mask
 from fairveil.findings import Note
 from fairveil.formats import counted
 from fairveil.plan.input import Input
-from fairveil.table.kinds import ISO_DATE, NUMBER, kind_of, loose
+from fairveil.table.kinds import ISO_DATE, NUMBER, kind_of, loose, position
 from fairveil.table.order import in_order
 from fairveil.table.reading.dates import parse_dates, too_fine, with_zone
 from fairveil.table.reading.numbered import DIGITS, as_dates, asked_of
@@ -99,7 +100,8 @@ class Typer:
             spelled = [
                 value.upper() for value in self.missing if re.fullmatch(ISO_DATE, value.upper())
             ]
-            absent = pd.to_datetime(spelled, format="ISO8601", errors="coerce").as_unit("us")
+            real = [dt.datetime.fromisoformat(one) for one in spelled if position(one) is not None]
+            absent = pd.Index(np.array(real, "datetime64[us]"))
         else:
             absent = [float(value) for value in self.missing if re.fullmatch(NUMBER, value)]
         if len(absent):

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from fairveil.compat import own_copy
 from fairveil.errors import InputError
 from fairveil.findings import Note
 from fairveil.table.kinds import kind_of, spell
@@ -71,7 +72,7 @@ def readable_alone(frame: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
         is_fraction = isinstance(cell, float | np.floating | Decimal)
         return spell(_simplest(cell)).replace(".", ",") if is_fraction and decimal == "," else cell
 
-    frame = frame.copy(deep=False)
+    frame = own_copy(frame)
     for place in np.flatnonzero(frame.dtypes == np.dtype(object)):
         cells = [readable(cell) for cell in frame.iloc[:, place]]
         frame.isetitem(place, pd.Series(cells, frame.index, dtype=object))

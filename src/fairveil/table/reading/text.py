@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairveil.arrays import Mask
+from fairveil.compat import TEXT
 from fairveil.table.kinds import distinct
 
 
@@ -46,6 +47,9 @@ class Text:
             return column
         if isinstance(column.dtype, pd.StringDtype) or pd.api.types.is_integer_dtype(column.dtype):
             return cls.encode(pa.array(column))
+        if column.dtype == object and pd.api.types.infer_dtype(column) == "string":
+            # pandas' own hash table would end each text at its first NUL.
+            return cls.encode(pa.array(column, pa.large_string()))
         if isinstance(column.dtype, pd.CategoricalDtype):
             labels = cls.of(pd.Series(column.cat.categories))
             values = pa.concat_arrays([strings([""]), labels.values.take(labels.codes)])
@@ -106,5 +110,5 @@ class Text:
         order = order[self.filled[order]]
         rank = np.full(len(self.values), -1, dtype=np.int32)
         rank[order] = np.arange(len(order))
-        categories = pd.Index(pd.array(self.values.take(order), dtype="str"))
+        categories = pd.Index(self.values.take(order).to_pandas(), dtype=TEXT)
         return pd.Series(pd.Categorical.from_codes(rank[self.codes], categories))
