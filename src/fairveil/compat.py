@@ -17,8 +17,14 @@ TEXT = object if _OLD else "str"
 
 def as_text(values: Held) -> Held:
     """Each value as text. A missing one stays missing, where pandas 2 would write `nan`."""
-    if not _OLD:
-        return values.astype(TEXT)
+    texts = _with_gaps(values) if _OLD else values.astype(TEXT)
+    if values.dtype.kind == "M":
+        # Older versions write a year before 1000 without its zeros.
+        return ("000" + texts).str.replace(r"^0*([0-9]{4}-)", r"\1", regex=True)
+    return texts
+
+
+def _with_gaps(values: Held) -> Held:
     texts = np.where(values.isna(), np.array(np.nan, object), values.astype(str).to_numpy(object))
     if isinstance(values, pd.Index):
         return pd.Index(texts, TEXT, name=values.name)

@@ -67,7 +67,8 @@ def test_a_skewed_amount_in_a_wide_range_keeps_its_gap():
     domains = {"man": [False, True], "pay": {"min": -(10**6), "max": 10**9}}
     made = Synthetic(2, domains=domains, relations=[["man", "pay"]]).fit_transform(real)
     logs = np.log(made["pay"][made["pay"].fillna(0) > 0].astype(float))
-    assert logs.groupby(made["man"]).mean().tolist() == pytest.approx([10, 10.4], abs=0.1)
+    means = logs.groupby(made["man"], observed=True).mean()
+    assert means.tolist() == pytest.approx([10, 10.4], abs=0.1)
     assert made["pay"].between(1000, 10**6).mean() > 0.98
 
 

@@ -109,7 +109,6 @@ def test_each_person_gets_the_stored_cells(stored, repeated):
 
 @pytest.mark.parametrize("file", ["public/data.csv", "private/key.csv"])
 def test_the_stored_seed_repeats_a_file_byte_for_byte(stored, repeated, file):
-    needs_the_stored_versions(stored, "numpy", "pandas")
     assert (repeated / file).read_bytes() == (stored / file).read_bytes()
 
 
@@ -119,7 +118,7 @@ def test_the_report_keeps_what_was_counted(stored, repeated):
 
 
 def test_the_report_keeps_every_key_and_value(stored, repeated):
-    needs_the_stored_versions(stored, "numpy", "pandas", "scikit-learn")
+    needs_the_stored_versions(stored, "numpy", "scikit-learn")
     found = differences(lasting(stored), lasting(repeated))
     assert [line for line in found if line.endswith("is gone") or not CORRECTED.match(line)] == []
 

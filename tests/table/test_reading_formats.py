@@ -11,6 +11,7 @@ import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
 
+from fairveil.compat import TEXT
 from fairveil.errors import InputError
 from fairveil.table.reading import limits, load, read_table
 
@@ -294,7 +295,8 @@ def test_other_samples(format_samples):
     assert read("Absenteeism_at_work.xls", (740, 21))["ID"].duplicated().any()
     electric = read("electric.sav", (240, 13))
     assert electric["DAYOFWK"].isna().sum() == 130
-    assert list(electric.select_dtypes("str")) == ["FIRSTCHD", "DAYOFWK", "VITAL10", "FAMHXCVR"]
+    texts = [name for name, column in electric.items() if column.dtype == TEXT]
+    assert texts == ["FIRSTCHD", "DAYOFWK", "VITAL10", "FAMHXCVR"]
     spss, stata = read("sample_missing.sav", (7, 7)), read("sample.dta", (5, 7))
     assert_frame_equal(spss[:5], stata)
     assert spss[["mynum", "mylabl", "myord"]][5:].isna().all(axis=None)

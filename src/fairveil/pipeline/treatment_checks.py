@@ -107,7 +107,7 @@ def screen_treated(plan: Plan, table: Mapping[str, pd.Series]) -> None:
 
 def value_mistakes(treatments: Treatments, exact: pd.DataFrame) -> Iterator[str]:
     """What the rows show, so not under ε."""
-    first, last = positions(pd.Series([FIRST_MOMENT, LAST_MOMENT]))
+    first, last = positions(pd.Series(np.array([FIRST_MOMENT, LAST_MOMENT])))
     for name, rule in treatments.rules.items():
         if rule.level:
             yield from mistakes_of(treatments.hierarchies[name].check_covers, exact[name])

@@ -35,6 +35,9 @@ class Text:
 
     @classmethod
     def encode(cls, cells: pa.Array | pa.ChunkedArray) -> Text:
+        if not len(cells):
+            # pyarrow 18 cannot join the chunks of an empty dictionary.
+            cells = strings([])
         encoded = pc.dictionary_encode(cells.cast(pa.large_string()).fill_null(""))
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
