@@ -424,7 +424,7 @@ def test_what_the_secret_draws_is_the_same_in_every_release(tmp_path):
         )
 
     first, second = drawn(table[:200], out="one"), drawn(table[::-1], out="two")
-    assert first.equals(second[:200])
+    assert first.equals(second.iloc[:200])
     assert second["id"].is_unique
     assert 40 < second["pay"].astype(float).std() < 60
     assert 0.2 < (second["diagnosis"].to_numpy() != table["diagnosis"]).mean() < 0.4

@@ -195,7 +195,8 @@ def test_diabetes_at_eleven_patients():
     plan = found.plan.changed(target=None, fairness=None, attacks={"run": []})
     result = fairveil.release(found.table, plan, seed=0)
     truth = found.table.take(result.key.source_row - 1).reset_index(drop=True)
-    classes = truth.groupby([result.data[name] for name in plan.columns.quasi], dropna=False)
+    cells = [result.data[name] for name in plan.columns.quasi]
+    classes = truth.groupby(cells, dropna=False, observed=True)
     assert len(truth) == 101_766
     assert classes.patient_nbr.nunique().min() >= 11
     assert classes.diag_1.nunique(dropna=False).min() >= 3

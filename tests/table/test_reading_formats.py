@@ -208,7 +208,7 @@ def test_damaged(tmp_path, suffix, start):
 
 
 def test_polars():
-    import polars as pl
+    pl = pytest.importorskip("polars")
 
     frame = pl.DataFrame(EXPECTED.to_dict("list")).with_columns(pl.col("name").cast(pl.Categorical))
     assert_frame_equal(read_table(frame), EXPECTED)

@@ -65,7 +65,7 @@ def subsample(
     ...     "protected": {"sex": {"privileged": ["M"]}},
     ... }
     >>> drawn = subsample(table, plan, rows=40, privileged_rate=0.8, unprivileged_rate=0.2)
-    >>> drawn.groupby("sex")["hired"].mean().to_dict()
+    >>> drawn.groupby("sex", observed=True)["hired"].mean().to_dict()
     {'F': 0.2, 'M': 0.8}
     """
     if not isinstance(rows, Integral) or rows < 2:

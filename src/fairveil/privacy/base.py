@@ -52,7 +52,7 @@ class Deidentifier(TableEstimator):
     ...         low = X[self.quasi] // 10 * 10
     ...         return X.assign(**low.map(lambda start: f"[{start}..{start + 9}]"))
     ...     def fit_transform(self, X, y=None):
-    ...         classes = self.transform(X).groupby(self.quasi)
+    ...         classes = self.transform(X).groupby(self.quasi, observed=True)
     ...         return classes.filter(lambda rows: len(rows) >= self.k)
     >>> fairveil.register("decades", Decades)
     >>> plan = {"columns": {"quasi": ["age"]}, "privacy": {"method": "decades", "k": 2}}

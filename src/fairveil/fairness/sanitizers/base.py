@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fairveil.arrays import Indexes
-from fairveil.compat import own_copy
+from fairveil.compat import TEXT, as_text, own_copy
 from fairveil.description import Description
 from fairveil.errors import InputError
 from fairveil.fairness.base import Mitigator, TargetLike
@@ -202,6 +202,8 @@ def _like(values: pd.Series, column: pd.Series) -> pd.Series:
     if column.isna().all() and values.notna().any():
         # An empty column's dtype says nothing about what the column can hold.
         return values.infer_objects()
+    if column.dtype == TEXT and pd.api.types.infer_dtype(column) == "string":
+        return as_text(values)
     narrow = column.dtype.kind in "iub"
     if narrow and (values.isna().any() and isinstance(column.dtype, np.dtype)):
         return values
