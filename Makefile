@@ -1,14 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+LOWEST ?= .venv-lowest
 
-.PHONY: demo test lint bench reproduce
+.PHONY: demo test test-lowest lint bench reproduce
 
 demo: $(VENV)/.base
 	$(BIN)/fairveil demo
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+
+# Reading, writing, every method once, and releases whose bytes are recorded.
+QUICK = tests/test_versions.py tests/promised/test_seeded.py tests/promised/test_promises.py \
+	tests/table/test_reading_files.py tests/table/test_reading_formats.py \
+	tests/table/test_reading_types.py tests/table/test_writing.py \
+	$(foreach name,synthetic mitiband gansan laftr,'tests/test_testing.py::test_every_method_keeps_the_contract[$(name)]')
+
+# For other tests: make test-lowest QUICK=tests/jobs
+test-lowest: $(LOWEST)/.installed
+	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -p no:cacheprovider $(QUICK)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -32,6 +43,11 @@ bench: $(VENV)/.test $(PEERS)
 # A peer that fails to install does not stop the others. Its row says so.
 .venv-peers/%/.installed: benchmarks/peers/%.txt
 	-$(PYTHON) -m venv --clear $(@D) && $(@D)/bin/pip install --quiet --requirement $< && touch $@
+
+$(LOWEST)/.installed: pyproject.toml constraints-lowest.txt
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint constraints-lowest.txt --editable '.[all]' hypothesis openpyxl pytest
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
