@@ -55,6 +55,7 @@ def _method(name, **options):
 
 PLANS = {
     "mondrian-reweigh": _keys({"quasi": [*DATED, "ends"], "keep": ["cost"]}, privacy={"l": 2}),
+    "refined": _untargeted(privacy={"refine": True, "importance": {"age": 3}}),
     "bands-resample": _keys(privacy=_method("bands", k=4), fairness=_method("resample")),
     "microaggregation-repair": _keys(
         privacy=_method("microaggregation", k=4), fairness=_method("repair")

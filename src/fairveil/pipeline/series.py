@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from fairveil.arrays import Indexes
+from fairveil.compat import as_text
 from fairveil.errors import InputError
 from fairveil.findings import Caution, Check
 from fairveil.formats import listed
@@ -198,11 +199,11 @@ def as_written(
         classes_of(table, source.plan.columns.quasi),
     )
     if latest.events_known:
-        codes, tables, events = pd.Index(table[source.plan.columns.person].astype("str")), [], []
+        codes, tables, events = pd.Index(as_text(table[source.plan.columns.person])), [], []
         for name, one in made.related.items():
             own, columns, rows = related[name], one.source.plan.columns, one.source_rows
             owners, items = (
-                own[columns.person].astype("str").to_numpy(),
+                as_text(own[columns.person]).to_numpy(),
                 classes_of(own, columns.quasi),
             )
             pairs = pd.DataFrame({"now": items, "before": source.related[name].lineages[rows]})

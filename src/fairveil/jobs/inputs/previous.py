@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from fairveil.addresses import without_table
+from fairveil.compat import as_text
 from fairveil.errors import InputError, mistakes_in, refuse
 from fairveil.findings import UNMATCHED, Caution
 from fairveil.formats import listed
@@ -237,7 +238,7 @@ def _check_ids(previous: Previous, main: pd.DataFrame, ids: pd.Index) -> list[Ca
     file = previous.file(f"{PRIVATE}/{PERSONS}")
     pairs = load(file, cells=["code", "person"], settings=WRITTEN).frame
     whose, known = person_ids(pairs, Plan(columns={"person": "person"}))
-    real = pd.Series(known[whose], pairs["code"].astype("str"))
-    if list(real[main[previous.plan.columns.person].astype("str")]) != list(ids):
+    real = pd.Series(known[whose], as_text(pairs["code"]))
+    if list(real[as_text(main[previous.plan.columns.person])]) != list(ids):
         raise InputError("Its IDs are not those of the people who were released.")
     return []
