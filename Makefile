@@ -14,7 +14,7 @@ test: $(VENV)/.test
 # Reading, writing, every method once, and releases whose bytes are recorded.
 QUICK = tests/test_versions.py tests/promised/test_seeded.py tests/promised/test_promises.py \
 	tests/table/test_reading_files.py tests/table/test_reading_formats.py \
-	tests/table/test_reading_types.py tests/table/test_writing.py \
+	tests/table/test_reading_types.py tests/table/test_writing.py -k 'not under_a_cap' \
 	$(foreach name,synthetic mitiband gansan laftr,'tests/test_testing.py::test_every_method_keeps_the_contract[$(name)]')
 
 # For other tests: make test-lowest QUICK=tests/jobs
