@@ -1,6 +1,7 @@
 """A table, a plan and a seed give the same files on every version that we allow."""
 
 import json
+import platform
 
 import pytest
 from promised import seeded
@@ -8,6 +9,9 @@ from promised import seeded
 pytestmark = pytest.mark.filterwarnings("error::FutureWarning", "error:(?s).*a copy of a slice")
 
 
+@pytest.mark.skipif(
+    platform.machine() not in ("x86_64", "AMD64"), reason="other processors may round otherwise"
+)
 @pytest.mark.parametrize("case", seeded.CASES)
 def test_a_seed_gives_the_recorded_files(case, tmp_path, monkeypatch):
     # Charts take most of a small release's time.
