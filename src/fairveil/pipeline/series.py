@@ -35,6 +35,7 @@ _FAIRNESS = {
     "resample": "drops other people each time, who would stand out by going missing",
     "sanitize": "changes cells anew each time, and two versions could give the group away",
 }
+_LINEAGE = "lineage"
 # Whether a higher value is the stronger promise.
 _TERMS = {"k": True, "l": True, "c": False, "t": False}
 
@@ -193,32 +194,31 @@ def as_written(
     whose, ids = person_ids(source.table, source.plan)
     if len(ids) < len(whose):
         return None
-    secret, latest = secret_of(source, made.seed), described(source.plan)
-    latest, classes = (
-        replace(latest, told_by=told_by(source)),
-        classes_of(table, source.plan.columns.quasi),
-    )
+    secret = secret_of(source, made.seed)
+    latest = replace(described(source.plan), told_by=told_by(source))
+    classes = classes_of(table, source.plan.columns.quasi)
     if latest.events_known:
-        codes, tables, events = pd.Index(as_text(table[source.plan.columns.person])), [], []
-        for name, one in made.related.items():
-            own, columns, rows = related[name], one.source.plan.columns, one.source_rows
-            owners, items = (
-                as_text(own[columns.person]).to_numpy(),
-                classes_of(own, columns.quasi),
-            )
-            pairs = pd.DataFrame({"now": items, "before": source.related[name].lineages[rows]})
-            tables.append((codes.get_indexer(owners), classes_of(pairs, list(pairs))))
-            keys = event_keys(
-                source.related[name].source, name, latest.told_by[name.lower()], secret
-            )
-            events.append(
-                pd.DataFrame({TABLE: name.lower(), OWNER: owners, ITEM: items}, keys[rows])
-            )
-        latest, classes = (
-            replace(latest, events=pd.concat(events)),
-            Histories(classes, tables).whole,
-        )
+        codes = pd.Index(as_text(table[source.plan.columns.person]))
+        events = {name: _events(made, name, own, secret) for name, own in related.items()}
+        tables = [
+            (codes.get_indexer(one[OWNER]), classes_of(one, [ITEM, _LINEAGE]))
+            for one in events.values()
+        ]
+        classes = Histories(classes, tables).whole
+        latest = replace(latest, events=pd.concat(events.values()).drop(columns=_LINEAGE))
     return with_people(latest, ids[made.source_rows], secret, classes, table, source.labels)
+
+
+def _events(made: Run, name: str, written: pd.DataFrame, secret: Secret) -> pd.DataFrame:
+    """A related table's events, by key: whose each is, its class now, and its lineage."""
+    (source, _, lineages), rows = made.source.related[name], made.related[name].source_rows
+    found = {
+        TABLE: name.lower(),
+        OWNER: as_text(written[source.plan.columns.person]).to_numpy(),
+        ITEM: classes_of(written, source.plan.columns.quasi),
+        _LINEAGE: lineages[rows],
+    }
+    return pd.DataFrame(found, event_keys(source, name, telling_columns(source), secret)[rows])
 
 
 def series_of(

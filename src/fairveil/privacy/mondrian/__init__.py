@@ -80,6 +80,7 @@ class Mondrian(Deidentifier):
     # For a subclass whose constructor does not take them, and for what was pickled without.
     refine = False
     importance: Mapping[str, float] | None = None
+    # Once refined: the pairs of a leaf of the tree, and a class that took in rows of it.
     _heirs: NDArray[np.intp] | None = None
 
     def __init__(
@@ -145,10 +146,8 @@ class Mondrian(Deidentifier):
         first, last = (np.searchsorted(self._heirs[:, 0], leaves + end) for end in (0, 1))
         rows = np.repeat(np.arange(len(table)), last - first)
         starts = (last - first).cumsum() - (last - first)
-        classes, costs = (
-            self._heirs[np.arange(len(rows)) + (first - starts)[rows], 1],
-            np.zeros(len(rows)),
-        )
+        classes = self._heirs[np.arange(len(rows)) + (first - starts)[rows], 1]
+        costs = np.zeros(len(rows))
         for name, dimension in self.dimensions_.items():
             (index, texts), own = self.cells_[name], Domain(table[name])
             fitted, new = (
@@ -191,10 +190,8 @@ class Mondrian(Deidentifier):
         classes, order, starts = partition.classes(), partition.order, partition.starts
         self._heirs = None
         if self.refine:
-            leaves, classes = (
-                classes,
-                refine(space, criteria, classes, partition.kinds(groups.values())),
-            )
+            leaves = classes
+            classes = refine(space, criteria, leaves, partition.kinds(groups.values()))
             self._heirs = np.column_stack(
                 np.divmod(np.unique(leaves * len(table) + classes), len(table))
             )

@@ -12,16 +12,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from fairveil.arrays import Indexes
+from fairveil.arrays import Indexes, Mask
 from fairveil.plan.sections import Privacy
 from fairveil.privacy.criteria import Guarded
 from fairveil.privacy.promise import HELD_BACK, Guide, Promise, members_of
 from fairveil.privacy.series.records import CLASS, Earlier
 from fairveil.table.combinations import combinations
-
-Mask = NDArray[np.bool_]
 
 
 def hold_back(
