@@ -6,10 +6,9 @@ import gc
 import logging
 import os
 import pickle
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
 from importlib.metadata import version
 from typing import Any, TypeVar
@@ -21,6 +20,7 @@ from threadpoolctl import threadpool_limits
 from fairveil.errors import InputError
 from fairveil.extras import require
 from fairveil.progress import quietly, step
+from fairveil.watched import Watched, ask_workers
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -90,7 +90,11 @@ def _check_tls(security: Any, address: str) -> None:
 def _check_versions(client: Any) -> None:
     """Before any row is sent: a worker that cannot unpack a task writes it into its log."""
     ours = version("fairveil")
-    for worker, theirs in client.run(version, "fairveil", on_error="return").items():
+    try:
+        answers = ask_workers(client, max(PATIENCE, 10), version, "fairveil")
+    except TimeoutError:
+        raise InputError("The Dask scheduler, or a worker, does not answer. Restart it.") from None
+    for worker, theirs in answers.items():
         # A worker that cannot be reached is restarting, and says nothing of the others.
         if theirs != ours and not isinstance(theirs, OSError):
             found = f"fairveil {theirs}" if isinstance(theirs, str) else "no fairveil"
@@ -125,23 +129,18 @@ def each_result(
         return
     import cloudpickle
 
-    # As a task and not scattered, so that the scheduler can make it again if its worker dies.
-    held = client.submit(pickle.loads, cloudpickle.dumps((function, shared)), pure=False)
-    futures = [client.submit(_remote, held, cloudpickle.dumps(task), pure=False) for task in tasks]
-    try:
-        for future in futures:
-            yield _result(client, future)
-    finally:
-        if client.status == "running":
-            client.cancel(futures)
+    packed = [cloudpickle.dumps(task) for task in tasks]
+    watched = Watched(client, _remote, cloudpickle.dumps((function, shared)), packed, PATIENCE)
+    with closing(watched):
+        for at in range(len(tasks)):
+            yield _result(watched, at)
 
 
-def _result(client: Any, future: Any) -> Any:
+def _result(watched: Watched, at: int) -> Any:
     from distributed import KilledWorker
 
     try:
-        _wait(client, future)
-        failed, result = future.result()
+        failed, result = watched.result(at)
     except KilledWorker:
         raise InputError(
             "One task killed each worker that ran it, most likely for lack of memory. Give the "
@@ -158,27 +157,6 @@ def _result(client: Any, future: Any) -> Any:
     if failed:
         raise result
     return result
-
-
-def _wait(client: Any, future: Any) -> None:
-    """Dask itself waits for ever when every worker is dead, or paused for lack of memory."""
-    last = time.monotonic()
-    while not future.done():
-        try:
-            future.exception(timeout=PATIENCE / 30)
-        except TimeoutError:
-            # A worker that dies before it answers was at work too.
-            if any(client.run(_at_work, on_error="return").values()):
-                last = time.monotonic()
-            elif time.monotonic() - last > PATIENCE:
-                raise InputError(
-                    f"No Dask worker has worked for {PATIENCE:g} seconds: there is none, or all "
-                    "are paused for lack of memory. Start workers, or give them more."
-                ) from None
-
-
-def _at_work(dask_worker: Any) -> bool:
-    return dask_worker.status.name == "running" or dask_worker.state.executing_count > 0
 
 
 def _remote(held: tuple[Any, Any], task: bytes) -> tuple[bool, Any]:

@@ -1,86 +1,107 @@
-"""The published parts: shuffled, weighted from global counts, written, and read back."""
+"""The published parts: shuffled, weighted from global counts, and written, with their key."""
 
 from __future__ import annotations
 
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
-from fairveil.cluster.pieces import gather, whole_file
-from fairveil.cluster.regions import ROW, TRUTH, Cutting, Region, outcome_counts
+from fairveil.cluster.carried import CODE, ROW
+from fairveil.cluster.dealing import Dealing, Dealt, outcome_counts
+from fairveil.cluster.exchange import gather, keep, remove, whole_file
 from fairveil.fairness.weigher import Weigher
 from fairveil.findings import Check
 from fairveil.parallel import run_tasks
 from fairveil.pipeline.options import build
 from fairveil.pipeline.source import Source
-from fairveil.privacy.verifier import source_checks
-from fairveil.table.reading import load
+from fairveil.table.assigning import with_columns
 from fairveil.table.writing import write_table
 
 
 @dataclass(frozen=True)
 class Writing:
-    cutting: Cutting
+    """The `fractional` columns are so in every part. `mean_weight` is that of the survey."""
+
+    dealing: Dealing
     files: list[Path]
     weigher: Weigher | None
     fractional: set[str]
+    mean_weight: float
     folder: Path
 
 
-def fitted_weigher(sample: Source, regions: list[Region], seed: int) -> Weigher:
+def fitted_weigher(sample: Source, dealt: list[Dealt], seed: int) -> Weigher:
     """The plan's weigher, fitted on the counts of every row."""
-    return build("fairness", sample, seed)._fit_counts(outcome_counts(regions))
+    weights, rows = (outcome_counts(dealt, of) for of in ("weight", "rows"))
+    return build("fairness", sample, seed)._fit_counts(weights, rows.to_numpy())
 
 
-def write_parts(writing: Writing, regions: list[Region], key: Path) -> list[Check]:
-    """Also writes the key, and returns the checks of the written cells against their sources."""
-    parts = range(writing.cutting.parts)
-    found = run_tasks("Writing the parts", _write_part, writing, parts)
-    used, copies = np.zeros(sum(region.rows for region in regions), dtype=bool), 0
-    with key.open("w", encoding="utf-8", newline="\n") as file:
-        file.write("source_row\n")
+def mean_weight(dealt: list[Dealt]) -> float:
+    totals = pd.concat([one.counts for one in dealt]).sum()
+    return float(totals["weight"] / totals["rows"])
+
+
+def truth_of(part: Path, scratch: Path) -> Path:
+    """The file that says, for each row of a written part, what it was made from."""
+    return scratch / f"truth-{part.stem}"
+
+
+def write_parts(writing: Writing, rows: int, key: Path) -> Check:
+    """Also writes the key, and checks that it has each of the source's `rows` once."""
+    parts = range(writing.dealing.parts)
+    run_tasks("Writing the parts", _write_part, writing, parts)
+    remove(writing.files)
+    used, written = np.zeros(rows, dtype=bool), 0
+    with key.open("wb") as file:
+        file.write(b"source_row\n")
         for part in parts:
-            rows = np.load(_key(writing, part))
-            copies += int(used[rows].sum())
-            used[rows] = True
-            file.write("".join(f"{row}\n" for row in (rows + 1).tolist()))
-    whole = not copies and bool(used.all())
-    cells = [check for checks in found for check in checks if check.code == "cells"]
-    return [
-        Check(
-            "source_rows",
-            "source rows",
-            "each used once",
-            "as asked" if whole else "copies or gaps",
-            whole,
-        ),
-        min(cells, key=lambda check: check.passed),
-    ]
+            places = np.load(_key(writing, part))
+            used[places], written = True, written + len(places)
+            lines = pa.table({ROW: places + 1})
+            pyarrow.csv.write_csv(lines, file, pyarrow.csv.WriteOptions(include_header=False))
+    whole = written == rows and bool(used.all())
+    found = "as asked" if whole else "copies or gaps"
+    return Check("source_rows", "source rows", "each used once", found, whole)
+
+
+def join_lines(files: list[Path], path: Path) -> None:
+    """CSV files with one header, as one file."""
+    with path.open("wb") as joined:
+        for file in files:
+            with file.open("rb") as lines:
+                header = lines.readline()
+                joined.write(header * (file == files[0]))
+                shutil.copyfileobj(lines, joined)
+    remove(files)
 
 
 def _key(writing: Writing, part: int) -> Path:
-    return writing.cutting.scratch / f"key-{part}.npy"
+    return writing.dealing.scratch / f"key-{part}.npy"
 
 
-def _write_part(writing: Writing, part: int) -> list[Check]:
-    cutting = writing.cutting
-    plan, rows = cutting.reading.plan, gather(writing.files, [part])
-    order = np.random.default_rng([*cutting.entropy, 1, part]).permutation(len(rows))
+def _write_part(writing: Writing, part: int) -> None:
+    dealing, weigher = writing.dealing, writing.weigher
+    plan, rows = dealing.blank.plan, gather(writing.files, [part])
+    order = np.random.default_rng([*dealing.entropy, 1, part]).permutation(len(rows))
     rows = rows.take(order).reset_index(drop=True)
-    released = [name for name in rows if name in plan.released]
-    exact = writing.fractional & set(released) - set(plan.columns.quasi)
-    table = rows[released].astype(dict.fromkeys(exact, float))
-    if writing.weigher is not None:
-        table = writing.weigher.transform(table)
+    released, survey = [name for name in rows if name in plan.released], plan.columns.survey_weight
+    table = rows[released].astype(dict.fromkeys(writing.fractional & set(released), float))
+    if weigher is not None:
+        table = weigher.transform(table)
+        if survey:
+            table[weigher.weight_column] *= rows[survey] / writing.mean_weight
+    added = {plan.columns.person: CODE, survey: survey}
+    table = with_columns(table, {n: rows[own] for n, own in added.items() if n and own in rows})
     file = writing.folder / f"part-{part:05}.parquet"
-    with whole_file(cutting.scratch / file.name) as partial:
+    # Written elsewhere, so that a task that dies leaves nothing among the parts.
+    with whole_file(file, within=dealing.scratch) as partial:
         write_table(table, partial)
-    (cutting.scratch / file.name).replace(file)
+    truth = [name for name in rows if name[0] == " " and name != CODE]
+    keep(rows[truth], truth_of(file, dealing.scratch))
     with whole_file(_key(writing, part)) as partial:
         np.save(partial, rows[ROW].to_numpy())
-    text = [name for name, kind in cutting.reading.types.items() if kind == "category"]
-    written = load(file, cells=[*plan.columns.quasi, *text]).frame
-    truth = pd.DataFrame({name: rows[TRUTH + name] for name in released})
-    return source_checks(written[released], truth, np.arange(len(truth)), cutting.blank.labels)

@@ -1,62 +1,68 @@
-"""A Parquet table as pieces that a worker can hold, and the exchange of rows between workers."""
+"""A table as pieces that a worker can hold, and counts that can be summed over them."""
 
 from __future__ import annotations
 
 import os
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from fairveil import compat
 from fairveil.errors import InputError
+from fairveil.privacy.outliers import MOST_STRAYS
 from fairveil.table.kinds import distinct, kind_of
 from fairveil.table.reading.database import is_database
+from fairveil.table.reading.folders import Part, check_columns, parts_of
 from fairveil.table.reading.raw import unique_names
 
 # About how many rows a task holds at once.
 ROWS_AT_ONCE = 200_000
 
 TEXT = pa.large_string()
-_FLAT = "With a scheduler, the table should be one flat folder of Parquet files alone."
+_FOLDER = "With a scheduler, the table should be a folder of Parquet files, or of CSV files."
 _TEXTS = (pa.string(), pa.string_view(), TEXT)
+_STEPS = 101
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Some row groups of one file, after `skipped` rows of it and `start` of the whole table."""
+    """Some row groups of a Parquet file, after `skipped` rows of its name and `start` of all."""
 
     number: int
-    file: Path
+    part: Part
     row_groups: range
     skipped: int
     start: int
     rows: int
 
+    @property
+    def place(self) -> str:
+        return f"{self.part.name}, counting from its row {self.skipped + 1:,}"
+
     def columns(self) -> list[str]:
-        return list(_places(pq.read_schema(self.file)))
+        return list(_places(pq.read_schema(self.part.file)) | self.part.keys)
 
     def read(self, names: Sequence[str] | None = None) -> pa.Table:
         """As Arrow, since pandas would round large whole numbers that have a gap among them."""
-        with self.file.open("rb") as handle:
+        with self.part.named():
+            handle = self.part.file.open("rb")
+        with handle:
             try:
                 file = pq.ParquetFile(handle)
                 table = file.read_row_groups(self.row_groups, use_threads=False)
             except (OSError, pa.ArrowException):
-                raise _unreadable(self.file) from None
+                raise _unreadable(self.part) from None
         if len(table) != self.rows:
-            raise InputError(f"{self.file} changed during the run, or differs on a worker.")
-        places = _places(table.schema)
-        columns = {name: table[places[name]] for name in names or places}
-        return pa.table({name: one.cast(_usual(one.type)) for name, one in columns.items()})
+            raise InputError(f"{self.part.name} changed during the run, or differs on a worker.")
+        columns = {name: table[at] for name, at in _places(table.schema).items()}
+        for name, text in self.part.keys.items():
+            columns.setdefault(name, pa.repeat(pa.scalar(text or None, TEXT), len(table)))
+        return pa.table({n: columns[n].cast(_usual(columns[n].type)) for n in names or columns})
 
 
 def _usual(kind: pa.DataType) -> pa.DataType:
@@ -71,49 +77,50 @@ def _places(schema: pa.Schema) -> dict[str, int]:
     return dict(zip(unique_names([schema.names[at] for at in own], []), own, strict=True))
 
 
-def _unreadable(file: Path) -> InputError:
-    return InputError(f"Cannot read {file} as Parquet. {_FLAT}")
+def _unreadable(part: Part) -> InputError:
+    return InputError(f"Cannot read {part.name} as Parquet. {_FOLDER}")
 
 
-def _files(table: object) -> list[Path]:
+def files_of(table: object) -> list[Part]:
     if not isinstance(table, str | os.PathLike):
-        raise InputError(_FLAT)
+        raise InputError(_FOLDER)
     if is_database(table):
         raise InputError(
             "A cluster cannot read a database. Leave --scheduler out, or export the table to a "
             "folder of Parquet files."
         )
     path = Path(table).expanduser().resolve()
-    try:
-        if not path.is_dir():
-            return [path]
-        # Only the names that every Parquet reader passes over are left out.
-        return sorted(file for file in path.iterdir() if file.name[0] not in "._")
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if not os.path.isdir(path) and not os.path.isfile(path):
+        raise InputError(f"Cannot read {path}: there is no such file or folder.")
+    return parts_of(path) if path.is_dir() else [Part.alone(path)]
 
 
-def pieces_of(table: object) -> list[Piece]:
+def pieces_of(parts: Sequence[Part]) -> list[Piece]:
+    """Of Parquet files. Neighbours of one name are blocks of one text file."""
     pieces: list[Piece] = []
-    files, start, names = _files(table), 0, None
-    for file in files:
+    start, skipped, columns = 0, 0, []
+    for at, part in enumerate(parts):
         try:
-            about = pq.read_metadata(file)
-            own = _places(about.schema.to_arrow_schema()).keys()
+            about = pq.read_metadata(part.file)
+            columns.append(list(_places(about.schema.to_arrow_schema())))
         except (OSError, pa.ArrowException):
-            raise _unreadable(file) from None
-        if (names := names or own) != own:
-            raise InputError(f"{file.name} has other columns than {files[0].name}.")
-        first, skipped, rows = 0, 0, 0
+            raise _unreadable(part) from None
+        first, rows, skipped = 0, 0, skipped * (part.name == parts[at - 1].name)
         for group in range(about.num_row_groups):
             rows += about.row_group(group).num_rows
             if rows and (rows >= ROWS_AT_ONCE // 2 or group == about.num_row_groups - 1):
                 groups = range(first, group + 1)
-                pieces.append(Piece(len(pieces), file, groups, skipped, start, rows))
+                pieces.append(Piece(len(pieces), part, groups, skipped, start, rows))
                 first, skipped, start, rows = group + 1, skipped + rows, start + rows, 0
+    check_columns(parts, columns)
     if not pieces:
         raise InputError("The table has no rows.")
     return pieces
+
+
+def shares_of(rows: int) -> int:
+    """Into how many shares so many rows go, for a task to hold one."""
+    return -(-rows // ROWS_AT_ONCE)
 
 
 def tally(column: pd.Series) -> pd.Series:
@@ -126,56 +133,19 @@ def tally(column: pd.Series) -> pd.Series:
     )
 
 
-def summed(tallies: Sequence[pd.Series]) -> pd.Series:
-    return pd.concat(tallies).groupby(level=0, dropna=False).sum()
+def outline(column: pd.Series) -> pd.Series:
+    """A tally of only the ends and percentiles of a range, which tell its span from its strays."""
+    if kind_of(column) != "category":
+        values = column.dropna().drop_duplicates().sort_values()
+        ends = np.r_[: MOST_STRAYS + 1, -MOST_STRAYS - 1 : 0] % max(len(values), 1)
+        steps = np.linspace(0, len(values) - 1, _STEPS).astype(int)
+        column = values.take(np.union1d(ends, steps)) if len(values) else column.head(1)
+    return tally(column)
 
 
-@contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
-    """A task may die or run twice, so a file gets its name only when it is complete."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
-    yield partial
-    partial.replace(path)
-
-
-def scatter(frame: pd.DataFrame, places: NDArray[np.integer], count: int, path: Path) -> None:
-    """Write the rows for each of `count` places as one batch, for `gather` to pick out."""
-    order = np.argsort(places, kind="stable")
-    batch = pa.RecordBatch.from_pandas(frame.take(order), preserve_index=False, nthreads=1)
-    edges = np.searchsorted(places[order], np.arange(count + 1))
-    with whole_file(path) as partial, pa.ipc.new_file(partial, batch.schema) as file:
-        for place in range(count):
-            file.write_batch(batch[edges[place] : edges[place + 1]])
-
-
-def gather(files: Sequence[Path], places: Sequence[int]) -> pd.DataFrame:
-    batches = []
-    for path in files:
-        with pa.OSFile(str(path)) as handle:
-            file = pa.ipc.open_file(handle)
-            batches += [file.get_batch(place) for place in places]
-    # Every task reads every file, so a frame for each would cost the square of the table's size.
-    runs = (pa.Table.from_batches(alike) for _, alike in groupby(batches, _types))
-    return joined([run.to_pandas(use_threads=False) for run in runs])
-
-
-def _types(batch: pa.RecordBatch) -> tuple[pa.Schema, list[str]]:
-    """pandas' types too: Arrow's do not say whether whole numbers may be missing."""
-    return batch.schema, [one["numpy_type"] for one in batch.schema.pandas_metadata["columns"]]
-
-
-def joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    frames = [frame for frame in frames if len(frame)] or frames[:1]
-    columns = {}
-    for name in frames[0]:
-        parts = [frame[name] for frame in frames]
-        if any(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
-            used = (part.astype("category").cat.remove_unused_categories() for part in parts)
-            texts = [
-                part.cat.set_categories(compat.as_text(part.cat.categories), rename=True)
-                for part in used
-            ]
-            columns[name] = pd.Series(pd.api.types.union_categoricals(texts, sort_categories=True))
-        else:
-            columns[name] = pd.concat(parts, ignore_index=True)
-    return pd.DataFrame(columns, copy=False)
+def summed(tallies: Sequence[dict[str, pd.Series]]) -> dict[str, pd.Series]:
+    """Column by column."""
+    return {
+        name: pd.concat([one[name] for one in tallies]).groupby(level=0, dropna=False).sum()
+        for name in tallies[0]
+    }

@@ -6,14 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairveil.cluster.pieces import TEXT, Piece
 from fairveil.errors import InputError
-from fairveil.parallel import run_tasks
+from fairveil.findings import Note
 from fairveil.plan import Plan
 from fairveil.table.kinds import ISO_DATE, NUMBER, Kind, kind_of
 from fairveil.table.reading import load
@@ -36,6 +34,9 @@ class Reading:
     cells: Collection[str] = ()
 
     def __call__(self, piece: Piece) -> pd.DataFrame:
+        return self.with_notes(piece)[0]
+
+    def with_notes(self, piece: Piece) -> tuple[pd.DataFrame, list[Note]]:
         codes = [name for name, kind in self.types.items() if kind == "category"]
         # No piece may settle for itself whether its numbers are dates.
         dates = {
@@ -44,8 +45,9 @@ class Reading:
         }
         plan = self.plan.changed(columns={"categorical": codes}, input={"dates": dates})
         stored = piece.read(list(self.types))
-        with found_in(f"{piece.file.name}, counting from its row {piece.skipped + 1:,}"):
-            frame = load(stored, plan, used=self.used, cells=self.cells).frame
+        with found_in(piece.place):
+            loaded = load(stored, plan, used=self.used, cells=self.cells)
+        frame = loaded.frame
         for name, kind in self.types.items():
             present = frame[name].notna().to_numpy()
             if not present.any():
@@ -55,12 +57,20 @@ class Reading:
             elif kind != "category" and stored[name].type == TEXT:
                 # Each piece would settle for itself what `1,234` or `01/02/2020` means.
                 texts = pc.utf8_trim_whitespace(stored[name].filter(present).unique())
-                if not matches(texts, f"{NUMBER}|{ISO_DATE}").all():
+                if not matches(texts, self._settled(kind)).all():
                     raise InputError(
                         f"{name!r} holds {kind}s as text, and a cluster reads only those like "
-                        f"1234.5 or 2020-01-31. Store them as {kind}s."
+                        f"1234.5 or 2020-01-31. Store them as {kind}s, or set decimal or "
+                        "day_first under [input]."
                     )
-        return frame
+        return frame, [one for one in loaded.decisions if isinstance(one, Note)]
+
+    def _settled(self, kind: Kind) -> str:
+        """The spellings that mean the same whatever the other rows hold."""
+        settings = self.plan.input
+        if kind == "date" and settings.day_first is not None:
+            return ".*"
+        return f"{NUMBER}|{ISO_DATE}" + "|[-+]?[0-9.,]+" * bool(settings.decimal)
 
     def check_spellings(self, tallies: Mapping[str, pd.Series]) -> None:
         """`Flu` in one piece and `flu` in another would count as two values."""
@@ -81,34 +91,3 @@ def found_in(rows: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"In {rows}: {error}") from None
-
-
-def sample_of(pieces: list[Piece], seed: int) -> pa.Table:
-    share = min(SAMPLE_ROWS / sum(piece.rows for piece in pieces), 1)
-    samples = run_tasks("Sampling", _sample, (seed, share), pieces)
-    declared = {name for _, names in samples for name in names}
-    columns = {}
-    for name in samples[0][0].column_names:
-        try:
-            parts = [table.select([name]) for table, _ in samples]
-            column = pa.concat_tables(parts, promote_options="permissive")[name]
-        except pa.ArrowException:
-            raise InputError(f"The files store {name!r} as different types. Use one.") from None
-        columns[name] = column.dictionary_encode() if name in declared else column
-    return pa.table(columns)
-
-
-def _sample(shared: tuple[int, float], piece: Piece) -> tuple[pa.Table, list[str]]:
-    """Some rows, and the columns that are declared to be categories."""
-    seed, share = shared
-    table = piece.read()
-    drawn = np.random.default_rng([seed, piece.number]).random(len(table)) < share
-    for column in table.columns:
-        # A column that is nearly empty must still show its type.
-        present = ~column.is_null(nan_is_null=True).to_numpy()
-        if present.any() and not present[drawn].any():
-            drawn[present.argmax()] = True
-    declared = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-    # A dictionary would carry the values of the rows that were not drawn.
-    plain = [(f.name, f.type.value_type if f.name in declared else f.type) for f in table.schema]
-    return table.filter(drawn).cast(pa.schema(plain)), declared

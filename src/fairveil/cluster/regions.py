@@ -1,106 +1,68 @@
-"""Top cuts from a sample, rows sent to their regions, and the run's own steps in each region."""
+"""The third pass: the run's own de-identification in each region, and what it lost there."""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from fairveil.cluster import pieces as exchange
-from fairveil.cluster.pieces import Piece, gather, scatter
-from fairveil.cluster.reading import Reading
-from fairveil.cluster.survey import Survey
+from fairveil.arrays import Floats, Indexes
+from fairveil.cluster.carried import EXACT, KNOWN, ROW, TRUTH, WHO, own_columns, under
+from fairveil.cluster.dealing import Dealing, Dealt, named, pass_on
+from fairveil.cluster.exchange import gather, remove
+from fairveil.cluster.routing import Routed
 from fairveil.errors import GuaranteeError
-from fairveil.findings import Note
+from fairveil.findings import Check, Note
 from fairveil.parallel import run_tasks
 from fairveil.pipeline import steps
-from fairveil.pipeline.options import build
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import with_registered
 from fairveil.pipeline.source import Source, source_of
 from fairveil.privacy.loss import information_loss
-from fairveil.privacy.mondrian import Mondrian
 from fairveil.privacy.outliers import stray_rows
 from fairveil.privacy.records import InformationLoss, Risk
 from fairveil.privacy.risk import Audience, table_risk
+from fairveil.privacy.treatments.cells import treated_losses
 from fairveil.table.assigning import with_columns
-from fairveil.table.cells import as_cells
-from fairveil.table.groups import (
-    Groups,
-    each_column,
-    groups_of,
-    intersect,
-    with_intersections,
-)
-from fairveil.table.kinds import kind_of
-
-# Columns that travel with the rows. A header has no outer spaces, so these cannot clash.
-ROW, TRUTH = " row", " true "
+from fairveil.table.groups import with_intersections
+from fairveil.table.kinds import distinct, kind_of
+from fairveil.table.reading.text import Text
 
 
 @dataclass(frozen=True)
 class Cutting:
-    """What each worker needs: counts, and the top cuts with the sample's distinct values.
+    """What each worker needs. `exact` outlines the treated quasi-identifiers as they were."""
 
-    `blank` is the source with no rows, which carries the plan and its hierarchies.
-    """
-
-    reading: Reading
-    top: Mondrian
-    blank: Source
+    dealing: Dealing
+    routed: Routed
+    exact: dict[str, pd.Series]
     seed: int
-    tallies: dict[str, pd.Series]
-    group_names: dict[str, dict[str, str]]
-    scratch: Path
-    pieces: int
-    parts: int
-    entropy: list[int]
+
+    @property
+    def pooled(self) -> list[str]:
+        """The columns in which some row reaches Safe Harbor's pool, so that all are text."""
+        pools, tallies = self.dealing.blank.pools, self.routed.tallies
+        values = {name: pd.Series(tallies[name].index) for name in pools if name in tallies}
+        return [n for n, one in values.items() if kind_of(pools[n].respell(one)) == "category"]
 
 
 @dataclass(frozen=True)
 class Region:
-    """`outcomes` counts rows by released group and outcome."""
+    """`shown` has the cells of each column whose labels or values the recipient is told of."""
 
-    file: Path
+    dealt: Dealt
     rows: int
     risk_before: Risk
     risk: Risk
     loss: InformationLoss
-    outcomes: Counter[tuple[str, int]]
-    group_names: dict[str, str]
-    labels_used: dict[str, set[str]]
+    shown: dict[str, set[str]]
     notes: tuple[Note, ...]
-    strays: dict[str, NDArray[np.intp]]
+    strays: dict[str, Indexes]
 
 
-def cut_regions(
-    pieces: list[Piece], found: Survey, scratch: Path, seed: int
-) -> tuple[Cutting, list[Region]]:
-    sample, parts = found.sample, math.ceil(found.rows / exchange.ROWS_AT_ONCE)
-    top = build("privacy", sample, seed)
-    top.k = min(max(len(sample.table) // (2 * parts), top.k), len(sample.table))
-    top.fit(sample.table[sample.released])
-    entropy = [seed, found.digest]
-    cutting = Cutting(
-        found.reading,
-        top,
-        sample.take(np.arange(0)),
-        seed,
-        found.tallies,
-        _group_names(found),
-        scratch,
-        len(pieces),
-        parts,
-        entropy,
-    )
-    run_tasks("Sending rows to their regions", _route, cutting, pieces)
-    spans: list[tuple[int, ...]] = [(region,) for region in range(len(top.partition_.starts))]
+def cut_regions(cutting: Cutting) -> list[Region]:
+    spans: list[tuple[int, ...]] = [(region,) for region in range(cutting.routed.regions)]
     done: dict[tuple[int, ...], Region | GuaranteeError] = {}
     while True:
         waiting = [span for span in spans if span not in done]
@@ -108,7 +70,8 @@ def cut_regions(
         done |= zip(waiting, cut, strict=True)
         short = [at for at, span in enumerate(spans) if isinstance(done[span], GuaranteeError)]
         if not short:
-            return cutting, [one for span in spans if isinstance(one := done[span], Region)]
+            remove(cutting.routed.files)
+            return [one for span in spans if isinstance(one := done[span], Region)]
         if len(spans) == 1:
             raise next(one for one in reversed(done.values()) if isinstance(one, GuaranteeError))
         # The sample misled: a region that falls short of the criteria joins its neighbour.
@@ -116,93 +79,75 @@ def cut_regions(
         spans[at : at + 2] = [spans[at] + spans[at + 1]]
 
 
-def outcome_counts(regions: list[Region]) -> pd.DataFrame:
-    """The whole table's rows by released group and outcome, as a weigher takes them."""
-    counts = sum((region.outcomes for region in regions), Counter[tuple[str, int]]())
-    keys = sorted({key for key, _ in counts})
-    return pd.DataFrame([[counts[key, 0], counts[key, 1]] for key in keys], keys, ["0", "1"])
-
-
-def _group_names(found: Survey) -> dict[str, dict[str, str]]:
-    """A side's name depends on the values that occur, so it is taken from the whole table."""
-    names = {}
-    for name, rule in found.reading.plan.protected.items():
-        if rule.privileged is not None:
-            groups = groups_of(as_cells(pd.Series(found.tallies[name].index, name=name)), rule)
-            names[name] = dict(zip(groups.keys, groups.names, strict=True))
-    return names
-
-
-def _named(groups: Groups, names: Mapping[str, Mapping[str, str]]) -> Groups:
-    whole = names.get(groups.title, {})
-    return replace(groups, names=tuple(map(whole.get, groups.keys, groups.names)))
-
-
-def _routed(cutting: Cutting, piece: int) -> Path:
-    return cutting.scratch / f"routed-{piece}.arrow"
-
-
-def _route(cutting: Cutting, piece: Piece) -> None:
-    frame = cutting.reading(piece)
-    regions = cutting.top._locate(frame)
-    frame[ROW] = np.arange(piece.start, piece.start + len(frame))
-    scatter(frame, regions, len(cutting.top.partition_.starts), _routed(cutting, piece.number))
-
-
 def _cut(cutting: Cutting, span: tuple[int, ...]) -> Region | GuaranteeError:
-    plan, labels = cutting.reading.plan, cutting.blank.labels
-    rows = gather([_routed(cutting, piece) for piece in range(cutting.pieces)], span)
-    released, quasi = [name for name in rows if name in plan.released], plan.columns.quasi
-    source = source_of(rows.drop(columns=ROW), cutting.blank)
+    rows, tallies = gather(cutting.routed.files, span), cutting.routed.tallies
+    if not len(rows):
+        return GuaranteeError([Check("rows", "rows", "some in every region", "none", False)])
+    source = _source(rows, cutting.dealing.blank)
+    plan, quasi = source.plan, source.plan.columns.quasi
     try:
-        made = steps.spell(steps.deidentify(Run.of(source, cutting.seed), cutting.tallies))
+        made = steps.spell(steps.deidentify(Run.of(source, cutting.seed), tallies))
     except GuaranteeError as shortfall:
         return shortfall
-    cells, good = made.table.sort_index(), source.outcomes
-    true_groups = with_intersections([_named(one, cutting.group_names) for one in source.groups])
-    audience = Audience(groups=true_groups, threshold=plan.risk.threshold)
-    known = {name: _all_values(rows[name], cutting.tallies[name]) for name in quasi}
+    cells = made.table.sort_index()
+    texts = {name: Text.of(cells[name]).to_category() for name in cutting.pooled if name in cells}
+    cells = with_columns(cells, texts)
+
+    groups = with_intersections([named(one, cutting.dealing.group_names) for one in source.groups])
+    person = pd.factorize(rows[WHO])[0] if plan.columns.person else None
+    audience = Audience(person, groups, threshold=plan.risk.threshold)
+    known = {name: _all_values(rows[name], tallies[name]) for name in quasi}
+    treated = {n: _treated_loss(cells[n], rows[EXACT + n], cutting) for n in cutting.exact}
     everyone = np.arange(len(rows))
-    loss = information_loss(known, cells[quasi], everyone, everyone[:0], true_groups, labels, good)
-    counts: Counter[tuple[str, int]] = Counter()
-    names = {}
-    if plan.target and plan.protected and set(plan.protected) <= set(released):
-        shown = each_column(cells, plan.protected, labels)
-        groups = intersect([_named(one, cutting.group_names) for one in shown])
-        pairs = pd.Series(good).groupby(groups.codes)
-        counts.update(
-            {(groups.keys[g], int(y)): int(n) for (g, y), n in pairs.value_counts().items()}
-        )
-        names = dict(zip(groups.keys, groups.names, strict=True))
-    # Each row goes to a random part, so that no part mirrors a region or the source's order.
-    parts = np.random.default_rng([*cutting.entropy, 0, span[0]]).integers(
-        cutting.parts, size=len(rows)
+    loss = information_loss(
+        known, cells[quasi], everyone, everyone[:0], groups, source.labels, source.outcomes, treated
     )
-    carried = {ROW: rows[ROW]} | {TRUTH + name: rows[name] for name in released}
-    file = cutting.scratch / f"cut-{span[0]}-{span[-1]}.arrow"
-    scatter(with_columns(cells, carried), parts, cutting.parts, file)
+    true = [*cells, *plan.columns.design]
+    carried = {n: rows[n] for n in rows if n[0] == " " and not n.startswith((EXACT, KNOWN))}
+    carried |= {TRUTH + name: rows[name] for name in true}
     return Region(
-        file=file,
+        dealt=pass_on(cutting.dealing, with_columns(cells, carried), span),
         rows=len(rows),
-        risk_before=table_risk(rows, quasi, audience),
+        risk_before=table_risk(with_columns(rows, under(EXACT, rows)), quasi, audience),
         risk=table_risk(cells, quasi, audience),
         loss=loss,
-        outcomes=counts,
-        group_names=names,
-        labels_used={
-            name: set(known) & set(cells[name].unique()) for name, known in labels.items()
-        },
+        shown=_shown(cells, source),
         notes=made.notes,
         strays={
-            name: rows[ROW].to_numpy()[
-                stray_rows(rows[name], pd.Series(cutting.tallies[name].index))
-            ]
+            name: rows[ROW].to_numpy()[stray_rows(rows[name], pd.Series(tallies[name].index))]
             for name in quasi
         },
     )
+
+
+def _source(rows: pd.DataFrame, blank: Source) -> Source:
+    """As after the run's treatments, which leave people in their true groups."""
+    person = blank.plan.columns.person
+    table = with_columns(own_columns(rows), {person: rows[WHO]} if person else {})
+    source = source_of(table, replace(blank, exact=None))
+    if known := under(KNOWN, rows):
+        return replace(source, groups=source_of(with_columns(table, known), source).groups)
+    return source
 
 
 def _all_values(column: pd.Series, whole: pd.Series) -> pd.Series:
     """A label loses all that it covers in the table, and not only what this region holds."""
     values = pd.Series(whole.index)
     return values if kind_of(column) == "category" else pd.concat([values, column])
+
+
+def _treated_loss(cells: pd.Series, exact: pd.Series, cutting: Cutting) -> tuple[Floats, Floats]:
+    name, blank = str(cells.name), cutting.dealing.blank
+    # The region's rows come first, as the cells are indexed by them.
+    values = pd.concat([exact, pd.Series(cutting.exact[name].index)], ignore_index=True)
+    values = values.rename(name).astype(
+        "category" if kind_of(exact) == "category" else values.dtype
+    )
+    return treated_losses(cells, blank.treatments.coarsen(values), values, blank.labels.get(name))
+
+
+def _shown(cells: pd.DataFrame, source: Source) -> dict[str, set[str]]:
+    rules, labels = source.treatments.rules, source.labels
+    told = [name for name in rules if rules[name].among("level", "pram")]
+    found = {name: set(distinct(cells[name])[1]) for name in cells if name in (*told, *labels)}
+    return {n: texts if n in told else texts & set(labels[n]) for n, texts in found.items()}

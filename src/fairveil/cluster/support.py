@@ -19,14 +19,16 @@ def check_divisible(plan: Plan, *, releasing: bool) -> None:
         '[input] case = "merge"': plan.input.case == "merge",
         "[target] kind": releasing and plan.target and plan.target.kind,
         "[tables]": plan.tables,
-        "[columns] person": plan.columns.person,
-        "[columns] survey_weight": plan.columns.survey_weight,
         "[columns] household": plan.columns.household,
         "[risk] population_size": plan.risk.population_size,
-        "[treatments]": plan.treatments,
-        "[safe_harbor]": plan.safe_harbor,
         "[risk] population": plan.risk.population,
         "A plan with no quasi-identifier": not plan.columns.quasi,
+    }
+    # These look at other rows.
+    whole_table_only |= {
+        f"[treatments] {name}.{key}": releasing
+        for name, rule in plan.treated.items()
+        for key in rule.among("rare", "swap")
     }
     for name, present in whole_table_only.items():
         if present:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairveil.attacks.inputs import AttackInput, Cohort, NotRun
 from fairveil.attacks.records import Attacks
-from fairveil.attacks.suite import run_attacks
+from fairveil.attacks.suite import CONTROLLED, run_attacks
 from fairveil.evaluation.evaluate import Evaluation
 from fairveil.evaluation.holdout import MAX_ROWS
 from fairveil.pipeline.records import Run
@@ -81,6 +81,17 @@ def quick_attacks(
         quick=not _in_full(release),
         sharing=sharing,
     )
+
+
+def attacked_again(found: Attacks, release: Run, asked: sections.Attacks | None) -> Attacks:
+    """With the attacks that need no control made on these cells instead."""
+
+    def no_control() -> Evaluation:
+        raise NotRun("it was made already")
+
+    again = quick_attacks(release, no_control, asked)
+    kept = {name: getattr(found, name) for name in (*CONTROLLED, "in_context")}
+    return replace(again, **kept)
 
 
 def _in_full(release: Run) -> bool:

@@ -46,8 +46,10 @@ from fairveil.pipeline.source import person_numbers
 from fairveil.pipeline.verification import (
     audience_of,
     label_findings,
+    lacking_weight,
     linking_checks,
     survey_checks,
+    unchecked_alone,
 )
 from fairveil.plan import Plan, PlanLike, as_plan
 from fairveil.privacy.records import Verification
@@ -202,9 +204,7 @@ def _verify_here(
             "the column is no basis for prevalence."
         )
         notes.append(Note("relabeled", text, relabeled))
-    if (name := plan.columns.survey_weight) and name not in table:
-        text = f"The file lacks the survey weight {name!r}, so no weight was checked."
-        notes.append(Note("no_survey_weight", text, [name]))
+    notes += lacking_weight(plan, table.columns)
     separate = privacy.cells == "separate"
     if separate and CLASS not in table:
         raise InputError(f"Anatomy's classes are in a column {CLASS!r}, and the file has none.")
@@ -231,12 +231,7 @@ def _verify_here(
         return replace(found, notes=[*found.notes, *notes]), rest
 
     if source is None or key is None:
-        if plan.safe_harbor:
-            text = "Without the original and the key, Safe Harbor's clauses are not checked."
-            notes.append(Note("harbor_unchecked", text))
-        if plan.treated:
-            text = "Without the original and the key, the treatments are not checked."
-            notes.append(Note("treatments_unchecked", text))
+        notes += unchecked_alone(plan)
         audience = Audience(None, (), population_of(plan), _labels(file, plan), plan.risk.threshold)
         if plan.columns.person in table:
             audience = replace(audience, person=person_numbers(table, plan))

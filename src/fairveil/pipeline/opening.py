@@ -26,7 +26,7 @@ from fairveil.pipeline.treatment_checks import (
 )
 from fairveil.plan import Plan
 from fairveil.plan.sections import CLAUSES, Bounded, Value
-from fairveil.privacy.harbor.clauses import check_released, treat
+from fairveil.privacy.harbor.clauses import Treated, check_released, treat
 from fairveil.privacy.treatments.coarsening import Treatments
 from fairveil.privacy.treatments.domains import treated_domains
 from fairveil.table.assigning import with_columns
@@ -46,19 +46,9 @@ def open_source(
 
     Of a related table, only the rows of the main table's `people` are kept.
     """
-    harbor, person = plan.safe_harbor, [plan.columns.person] if plan.columns.person else []
-    by_domain = to_publish and methods_of(plan).privacy.spends_budget
-    codes = [*plan.columns.categorical, *(harbor.zip if harbor else [])]
-    codes += [name for name, rule in plan.treated.items() if rule.pseudonym]
-    used = [*plan.released, *plan.protected, *person, *filter(None, [plan.columns.household])]
-    used += anchors_of(plan)
+    by_domain, used = to_publish and methods_of(plan).privacy.spends_budget, used_by(plan)
     refuse(budget_mistakes(plan) if by_domain else ())
-    loaded = load(
-        table,
-        plan.changed(columns={"categorical": codes}),
-        used=used,
-        alone=readers_of(plan) if by_domain else None,
-    )
+    loaded = load(table, with_codes(plan), used=used, alone=readers_of(plan) if by_domain else None)
     frame, pools = loaded.frame, {}
     # A reading decision that is a Note left rows out or merged values, so every summary tells it.
     told = [one for one in loaded.decisions if isinstance(one, Note)]
@@ -78,19 +68,15 @@ def open_source(
         frame = frame[of_someone].reset_index(drop=True)
     possible, anchors = possible_values(plan) if by_domain else None, frame
     if plan.safe_harbor:
-        # A label can spell an old age or a month in any way, so what is under it is screened.
-        screened_later = plan.treated.keys() - set(leveled(plan))
-        untreated = [name for name in plan.released if name not in screened_later]
-        check_released(possible or frame, untreated, plan.safe_harbor)
-        treated = treat(frame, plan.safe_harbor)
+        treated = under_harbor(frame, plan, possible)
         frame, pools, notes = treated.table, treated.pools, [*notes, *treated.notes]
     if by_domain and (named := plan.columns.person) and (empty := frame[named].isna()).any():
         frame, anchors = (one[~empty].reset_index(drop=True) for one in (frame, anchors))
         text = f"Rows left out, as {named!r} does not say whose they are: {empty.sum():,}."
         notes.append(Note("no_person", text, [named]))
     if not by_domain:
-        frame = _with_design(frame, plan, loaded.doubts)
-    whose = person_numbers(frame, plan) if person else None
+        frame = with_design(frame, plan, loaded.doubts)
+    whose = person_numbers(frame, plan) if plan.columns.person else None
     treatments, exact = Treatments(plan.treated, hierarchies_of(plan, possible or frame)), None
     domains = None
     if by_domain and treatments.rules:
@@ -122,7 +108,32 @@ def open_source(
     return source
 
 
-def _with_design(frame: pd.DataFrame, plan: Plan, doubts: Mapping[str, str]) -> pd.DataFrame:
+def used_by(plan: Plan) -> list[str]:
+    """The columns that must be read without a doubt."""
+    ids = filter(None, [plan.columns.person, plan.columns.household])
+    return [*plan.released, *plan.protected, *ids, *anchors_of(plan)]
+
+
+def with_codes(plan: Plan) -> Plan:
+    """The plan to read by. ZIPs, and values that become pseudonyms, keep their spelling."""
+    codes = [*plan.columns.categorical, *(plan.safe_harbor.zip if plan.safe_harbor else [])]
+    codes += [name for name, rule in plan.treated.items() if rule.pseudonym]
+    return plan.changed(columns={"categorical": codes})
+
+
+def under_harbor(
+    frame: pd.DataFrame, plan: Plan, possible: Mapping[str, pd.Series] | None = None
+) -> Treated:
+    """Screen the released columns, or their `possible` values, and apply the clauses."""
+    assert plan.safe_harbor
+    # A label can spell an old age or a month in any way, so what is under it is screened.
+    screened_later = plan.treated.keys() - set(leveled(plan))
+    untreated = [name for name in plan.released if name not in screened_later]
+    check_released(possible or frame, untreated, plan.safe_harbor)
+    return treat(frame, plan.safe_harbor)
+
+
+def with_design(frame: pd.DataFrame, plan: Plan, doubts: Mapping[str, str]) -> pd.DataFrame:
     """The table, once what the plan says of it as a sample has been checked."""
     if plan.columns.household:
         household_numbers(frame, plan)

@@ -33,20 +33,24 @@ def secret_of(source: Source, seed: int) -> Secret:
     return source.secret or replace(Secret.of(seed, source.digest), shared=bool(source.plan.tables))
 
 
-def treat(made: Run) -> Run:
-    """Shift, swap, add noise, apply PRAM and make pseudonyms."""
+def treat(made: Run, whole: dict[str, list[str]] | None = None) -> Run:
+    """Shift, swap, add noise, apply PRAM and make pseudonyms.
+
+    For some people of a cluster's table, `whole` has the values that PRAM draws among.
+    """
     source, treatments = made.source, made.source.treatments
     if not (names := source.drawn_columns):
         return made
     secret, plan = secret_of(source, made.seed), source.plan
     private = methods_of(plan).privacy.spends_budget
     domains = treated_domains(plan.to_dict()["domains"], treatments, secret) if private else {}
+    values = whole or domains
     people = None if source.person is None else person_ids(source.table, plan)
     # Draws by row would fall on other rows next time, and tell how their values differ.
     by_row = secret if people or private else Secret.of(made.seed, source.digest)
     with step("Treating columns"):
         columns = {
-            name: perturb(source.untreated[name], treatments, key, people, domains.get(name))
+            name: perturb(source.untreated[name], treatments, key, people, values.get(name))
             for name in names
             for key in [secret if name in source.pseudonymous else by_row]
         }

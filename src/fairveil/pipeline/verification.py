@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from fairveil.pipeline.registry import methods_of
 from fairveil.pipeline.rules import rules_in_force
 from fairveil.pipeline.sanitizing import relabeled_columns, untrue_columns
 from fairveil.pipeline.source import Source
+from fairveil.plan import Plan
 from fairveil.privacy.copies import rare_value_check
 from fairveil.privacy.events.verifier import Joined, verify_events
 from fairveil.privacy.records import Verification
@@ -168,6 +169,22 @@ def _code_check(of: str, codes: pd.Series, whose: NDArray[np.intp], real: pd.Ser
     passed = same == 1 and set(as_text(real)).isdisjoint(as_text(pairs.code))
     found = "as asked" if passed else "codes that are not"
     return Check(f"{of}_codes", f"{of} codes", "one each, and none a real one", found, passed)
+
+
+def lacking_weight(plan: Plan, columns: Collection[str]) -> Iterator[Note]:
+    if (name := plan.columns.survey_weight) and name not in columns:
+        text = f"The file lacks the survey weight {name!r}, so no weight was checked."
+        yield Note("no_survey_weight", text, [name])
+
+
+def unchecked_alone(plan: Plan) -> Iterator[Note]:
+    """What a file cannot show without its original."""
+    if plan.safe_harbor:
+        text = "Without the original and the key, Safe Harbor's clauses are not checked."
+        yield Note("harbor_unchecked", text)
+    if plan.treated:
+        text = "Without the original and the key, the treatments are not checked."
+        yield Note("treatments_unchecked", text)
 
 
 def label_findings(column: pd.Series, source: Source, rows: NDArray[np.intp]) -> tuple[Check, Note]:

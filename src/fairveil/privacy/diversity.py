@@ -37,7 +37,8 @@ def diversity_of(
         )
     if person is not None:
         held = pd.DataFrame({"who": person, "value": values, "class": classes}).drop_duplicates()
-        overall = np.bincount(held.drop_duplicates(["who", "value"]).value)
+        if whole is None:
+            overall = np.bincount(held.drop_duplicates(["who", "value"]).value)
         classes, values = held["class"].to_numpy(), held.value.to_numpy()
     pairs, counts = np.unique(classes * len(overall) + values, return_counts=True)
     owner, value = np.divmod(pairs, len(overall))

@@ -13,10 +13,10 @@ from fairveil.privacy.risk import class_sizes
 from fairveil.privacy.roles.people import likely_people
 
 
-def people_by_column(table: pd.DataFrame) -> dict[str, Indexes]:
-    """A row with no ID counts as a person of its own."""
+def people_by_column(table: pd.DataFrame, names: list[str] | None = None) -> dict[str, Indexes]:
+    """By these columns, or those that look like IDs. A row with no ID is a person of its own."""
     found = {}
-    for name in likely_people(table):
+    for name in likely_people(table) if names is None else names:
         codes, ids = pd.factorize(table[name])
         found[name] = np.where(codes < 0, len(ids) + np.arange(len(codes)), codes)
     return found

@@ -11,15 +11,21 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
 from fairveil.errors import InputError
 from fairveil.plan.input import Input
 from fairveil.table.reading.database.header import MAGIC
 from fairveil.table.reading.delimited import read_delimited
+from fairveil.table.reading.folders import Part, check_columns, check_form, parts_of
 from fairveil.table.reading.frames import read_parquet
 from fairveil.table.reading.labelled import FORMATS, read_labelled
 from fairveil.table.reading.limits import check_unpacked, unpacked_limit
 from fairveil.table.reading.raw import Raw, damaged
 from fairveil.table.reading.sheets import read_workbook
+from fairveil.table.reading.text import Text, strings
 from fairveil.table.reading.unused import LABELLED, SAS, TEXT, WORKBOOK
 
 _OTHER_FORMATS = {
@@ -40,7 +46,7 @@ def read_file(path: Path, settings: Input, names: Collection[str] | None = None)
     """
     try:
         if path.is_dir():
-            return _read_folder(path)
+            return _read_folder(path, settings, names)
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a regular file. Save the table to a file first.")
         data = path.read_bytes()
@@ -83,39 +89,73 @@ def _is_workbook(data: bytes, name: str) -> bool:
     return suffix != ".zip" and (b"xl/workbook.xml" in data or b"content.xml" in data)
 
 
-def _read_folder(path: Path) -> tuple[Raw, str]:
-    # pyarrow passes over the same names.
-    parts = sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part[0] in "._" for part in file.relative_to(path).parts)
-    )
-    listing = hashlib.sha256()
-    for part in parts:
-        with part.open("rb") as file:
-            if file.read(4) != b"PAR1":
-                parts = []
-                break
-            file.seek(0)
+def _read_folder(path: Path, settings: Input, names: Collection[str] | None) -> tuple[Raw, str]:
+    parts, listing = parts_of(path), hashlib.sha256()
+    for part in sorted(parts, key=lambda part: part.file):
+        with part.named(), part.file.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
-        listing.update(f"{digest}  {part.relative_to(path).as_posix()}\n".encode())
-    if not parts:
-        raise InputError(f"{path} is a folder, and not one of Parquet files alone. Name one file.")
-    _check_same_columns(parts, path)
-    return read_parquet(path, str(path)), listing.hexdigest()
+        listing.update(f"{digest}  {part.file.relative_to(path).as_posix()}\n".encode())
+    if parts[0].is_text:
+        raw, rows = _read_texts(parts, settings, names)
+    else:
+        rows = _count_parquet(parts, path)
+        raw = read_parquet([part.file for part in parts], str(path))
+    files = np.repeat(np.arange(len(parts), dtype=np.int32), rows)
+    # Some writers keep the column in the files too.
+    for name in [name for name in parts[0].keys if name not in raw.columns]:
+        keys = Text.encode(strings(part.keys[name] for part in parts)).stripped()
+        raw.columns[name] = Text(keys.values, keys.codes[files]).rows(slice(None))
+        raw.pointed.add(name)
+    return raw, listing.hexdigest()
 
 
-def _check_same_columns(parts: list[Path], folder: Path) -> None:
-    """pyarrow would take the first file's columns and silently drop or blank the others."""
-    import pyarrow as pa
+def read_text_part(
+    data: bytes, part: Part, settings: Input, names: Collection[str] | None = None
+) -> Raw:
+    with part.named():
+        raw = _read_bytes(data, part.file, settings, names)
+        if raw.format != TEXT:
+            raise damaged(part.file.name, "delimited text")
+    return replace(raw, decisions=part.told(raw.decisions))
+
+
+def _read_texts(
+    parts: list[Part], settings: Input, names: Collection[str] | None
+) -> tuple[Raw, list[int]]:
+    """The files are joined as text, so that each column is typed by all its rows."""
+    raws = []
+    for part in parts:
+        with part.named():
+            data = part.file.read_bytes()
+        raws.append(read_text_part(data, part, settings, names))
+    check_columns(parts, [raw.columns for raw in raws])
+    decisions = list(dict.fromkeys(one for raw in raws for one in raw.decisions))
+    check_form(decisions)
+    texts = {name: [Text.of(raw.columns[name]) for raw in raws] for name in raws[0].columns}
+    rows = [len(text.codes) for text in next(iter(texts.values()))]
+    starts = np.cumsum([0, *rows])
+
+    def place(row: int) -> str:
+        at = int(np.searchsorted(starts, row, side="right")) - 1
+        return f"{raws[at].place(row - int(starts[at]))} of {parts[at].name}"
+
+    columns: dict[str, Text | pd.Series] = {
+        name: Text.encode(pa.chunked_array([text.values.take(text.codes) for text in each]))
+        for name, each in texts.items()
+    }
+    return replace(raws[0], columns=columns, decisions=decisions, place=place), rows
+
+
+def _count_parquet(parts: list[Part], folder: Path) -> list[int]:
+    """Each file's rows, if the files agree in their columns."""
     import pyarrow.parquet as pq
 
     try:
-        schemas = [pq.read_schema(part) for part in parts]
-    except pa.ArrowException:
+        abouts = [pq.read_metadata(part.file) for part in parts]
+        schemas = [about.schema.to_arrow_schema() for about in abouts]
+    except (pa.ArrowException, OSError):
         raise InputError(f"A Parquet file in {folder} is damaged. Export it again.") from None
-    if len({frozenset(schema.names) for schema in schemas}) > 1:
-        raise InputError(f"The Parquet files in {folder} differ in their columns. Name one file.")
+    check_columns(parts, [schema.names for schema in schemas])
     for name in schemas[0].names:
         types = [field.type for schema in schemas for field in schema if field.name == name]
         plain = [one.value_type if pa.types.is_dictionary(one) else one for one in types]
@@ -125,6 +165,7 @@ def _check_same_columns(parts: list[Path], folder: Path) -> None:
                 f"{name!r} is text in some files of {folder} and not in others. Store it as one "
                 "type."
             )
+    return [about.num_rows for about in abouts]
 
 
 def _unpacked(data: bytes, name: str) -> tuple[bytes, str, list[str]]:

@@ -166,11 +166,13 @@ def _to_pandas(table: pa.Table) -> pd.DataFrame:
     )
 
 
-def read_parquet(source: Path | bytes, name: str) -> Raw:
+def read_parquet(source: list[Path] | bytes, name: str) -> Raw:
     import pyarrow.parquet as pq
 
     try:
-        table = pq.read_table(pa.BufferReader(source) if isinstance(source, bytes) else source)
+        given = pa.BufferReader(source) if isinstance(source, bytes) else list(map(str, source))
+        # pyarrow would read the folder `zip=02139` as the number 2139.
+        table = pq.read_table(given, partitioning=None)
         check_width(table.num_columns)
         # An index that pandas saved without a name is not a column of the table.
         table = table.drop_columns(

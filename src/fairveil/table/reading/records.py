@@ -48,6 +48,13 @@ class Records:
         record = rb'(?!\Z)((?:[^"\r\n]++|%b|")*+)(?:\r\n?|\n|\Z)' % self._quoting
         return re.compile(record).finditer(self.data, start)
 
+    def end_of_whole(self, data: bytes, start: int = 0, most: int | None = None) -> int:
+        """Where the last record ends that is whole in `data`, which may stop anywhere."""
+        record = rb'(?:[^"\r\n]++|%b)*+(?:\r\n|\r(?!\Z)|\n)' % self._quoting
+        times = b"*+" if most is None else b"{0,%d}+" % most
+        found = re.compile(rb"(?:%b)%b" % (record, times)).match(data, start)
+        return found.end() if found else start
+
     def fields(self, record: bytes) -> list[bytes]:
         """A record's fields as they are written, with their quotes."""
         field = rb"%b(?:%b%b|[^%b]*+)" % (self._opening, _QUOTED, self._closing, self._stop)
