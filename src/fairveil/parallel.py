@@ -6,6 +6,7 @@ import gc
 import logging
 import os
 import pickle
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, closing, contextmanager
@@ -32,6 +33,10 @@ WORTH_PROCESSES = 400_000
 # For how many seconds a cluster may have no worker that works, as while a batch queue starts them.
 PATIENCE = 300.0
 
+# A collection of garbage can take longer than a task, so it gets this share of a worker's time.
+_COLLECTING = 0.05
+
+_next_collection = [0.0]
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
 
@@ -166,9 +171,15 @@ def _remote(held: tuple[Any, Any], task: bytes) -> tuple[bool, Any]:
     except Exception as error:
         return True, error
     finally:
-        # Dask pauses a worker near its memory limit, and only freed memory lets it resume.
+        _free_memory()
+
+
+def _free_memory() -> None:
+    """Dask pauses a worker near its memory limit, and only freed memory lets it resume."""
+    if (start := time.monotonic()) >= _next_collection[0]:
         gc.collect()
-        pyarrow.default_memory_pool().release_unused()
+        _next_collection[0] = start + (time.monotonic() - start) / _COLLECTING
+    pyarrow.default_memory_pool().release_unused()
 
 
 def _alone(function: Callable[[Any, Any], Result], shared: Any, task: Any) -> Result:

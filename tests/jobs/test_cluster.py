@@ -9,12 +9,13 @@ import oracle
 import pandas as pd
 import pytest
 from clusters import client_of
-from distributed import KilledWorker, LocalCluster
+from distributed import KilledWorker, LocalCluster, wait
 from support import QUASI, people, plan, run
 
 import fairveil
 from fairveil import parallel
-from fairveil.cluster import pieces, reading
+from fairveil.cluster import pieces, sampling
+from fairveil.watched import Watched
 
 GUARDED = plan(
     privacy={"l": 3, "t": 0.25}, columns={"sensitive": ["diagnosis", "visits"], "keep": []}
@@ -30,7 +31,7 @@ def client():
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
     monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 1000)
-    monkeypatch.setattr(reading, "SAMPLE_ROWS", 1500)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 1500)
 
 
 @pytest.fixture(scope="module")
@@ -115,16 +116,16 @@ def test_a_release_in_regions_holds_for_the_whole(client, source, tmp_path):
 
 def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path, monkeypatch):
     """It restarts when tasks have been handed out and no result has been fetched."""
-    wait, restarted = parallel._wait, []
+    result, restarted = Watched.result, []
 
-    def waiting(client, future):
+    def waiting(watched, at):
         if not restarted:
-            wait(client, future)
+            wait(future := watched._futures[at])
             restarted.append(client.who_has([future])[future.key][0])
             client.restart_workers(restarted)
-        wait(client, future)
+        return result(watched, at)
 
-    monkeypatch.setattr(parallel, "_wait", waiting)
+    monkeypatch.setattr(Watched, "result", waiting)
     fairveil.release(source[0], GUARDED, scheduler=client, out=tmp_path)
     assert restarted[0] not in client.nthreads()
     assert_sound(tmp_path, source[1])
@@ -141,7 +142,7 @@ def test_limits_bind_and_nothing_is_published(client, source, tmp_path):
     [
         {"privacy": {"method": "bands", "k": 5}},
         {"fairness": {"method": "transport"}},
-        {"columns": {"person": "name"}},
+        {"columns": {"household": "name"}},
     ],
 )
 def test_what_cannot_run_in_regions_says_so(source, tmp_path, sections):

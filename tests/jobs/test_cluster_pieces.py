@@ -10,7 +10,7 @@ from support import MARK, QUASI, people, plan, privacy_plan
 
 import fairveil
 from fairveil import parallel
-from fairveil.cluster import pieces, reading
+from fairveil.cluster import exchange, pieces, reading, sampling
 
 ROWS = 800
 TABLE = fairveil.read_table(people(ROWS)).drop(columns="name")
@@ -21,7 +21,7 @@ ROW = np.arange(ROWS)
 @pytest.fixture(autouse=True)
 def _small_pieces_here(monkeypatch):
     monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 200)
-    monkeypatch.setattr(reading, "SAMPLE_ROWS", 200)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 200)
     monkeypatch.setattr(parallel, "_connect", lambda address, stack: None)
     for chart in ("bars", "lines", "intervals"):
         monkeypatch.setattr(f"fairveil.report.charts.{chart}", lambda *_, **__: "")
@@ -67,7 +67,7 @@ def test_nothing_in_the_folder_is_passed_over(stored, stray):
     file = stored(TABLE) / stray
     file.parent.mkdir(exist_ok=True)
     file.write_text("age\n30\n")
-    with pytest.raises(fairveil.InputError, match="one flat folder"):
+    with pytest.raises(fairveil.InputError, match="Parquet files alone or of CSV files alone"):
         fairveil.verify(file.parents[stray.count("/")], PLAN, scheduler="here")
 
 
@@ -185,8 +185,8 @@ def test_gathered_rows_keep_their_values_whatever_each_file_holds(tmp_path):
     ]
     files = [tmp_path / f"{at}.arrow" for at in range(3)]
     for frame, file in zip(frames, files, strict=True):
-        pieces.scatter(frame, np.zeros(100, dtype=int), 1, file)
-    found = pieces.gather(files, [0])
+        exchange.scatter(frame, np.zeros(100, dtype=int), 1, file)
+    found = exchange.gather(files, [0])
     assert found["code"].tolist() == [code for frame in frames for code in frame["code"]]
     assert found["number"].dropna().tolist() == [big] * 299
 

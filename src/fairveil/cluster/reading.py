@@ -18,8 +18,6 @@ from fairveil.table.reading import load
 from fairveil.table.reading.numbered import asked_of
 from fairveil.table.reading.text import matches
 
-SAMPLE_ROWS = 100_000
-
 _EMPTY: dict[Kind, str] = {"number": "float64", "date": "datetime64[us]", "category": "category"}
 _ONE_TYPE = "Store it as one type, or list it under [columns] categorical."
 

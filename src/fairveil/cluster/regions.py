@@ -124,7 +124,7 @@ def _source(rows: pd.DataFrame, blank: Source) -> Source:
     """As after the run's treatments, which leave people in their true groups."""
     person = blank.plan.columns.person
     table = with_columns(own_columns(rows), {person: rows[WHO]} if person else {})
-    source = source_of(table, replace(blank, exact=None))
+    source = source_of(table, blank)
     if known := under(KNOWN, rows):
         return replace(source, groups=source_of(with_columns(table, known), source).groups)
     return source

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from fairveil.cluster.carried import CODE, EXACT, KNOWN, WHO, own_columns, under
@@ -69,7 +68,7 @@ class _Sent(NamedTuple):
 
 
 def route(samples: Samples, found: Survey, scratch: Path, seed: int) -> Routed:
-    blank, parts = samples.source.take(np.arange(0)), shares_of(found.rows)
+    blank, parts = samples.blank, shares_of(found.rows)
     top, rules = _top_cuts(samples.by_row, parts, seed), blank.treatments.rules
     values = {n: pram_values(pd.Series(found.known[n].index)) for n in rules if rules[n].pram}
     # Shared, so that what it draws for a person or a value is the same on every worker.

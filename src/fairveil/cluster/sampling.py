@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from fairveil.arrays import Indexes, Mask
-from fairveil.cluster import reading
 from fairveil.cluster.pieces import Piece
 from fairveil.cluster.reading import found_in
 from fairveil.errors import InputError
@@ -18,6 +17,8 @@ from fairveil.parallel import run_tasks
 from fairveil.pipeline.source import Source, person_ids
 from fairveil.plan import Plan
 from fairveil.table.reading import load
+
+SAMPLE_ROWS = 100_000
 
 # Where people have more rows than this, the sample takes only some, so as to hold enough people.
 _ROWS_A_PERSON = 10
@@ -59,7 +60,7 @@ def sample_of_people(pieces: list[Piece], seed: int, by_row: Source) -> Sample:
 
 
 def _share(pieces: list[Piece]) -> float:
-    return min(reading.SAMPLE_ROWS / sum(piece.rows for piece in pieces), 1)
+    return min(SAMPLE_ROWS / sum(piece.rows for piece in pieces), 1)
 
 
 def _drawn(pieces: list[Piece], drawing: _Drawing) -> Sample:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,12 @@ class Samples:
     by_row: Source
     reading: Reading
     likely: list[str]
+
+    @property
+    def blank(self) -> Source:
+        """The source with no rows, which carries the plan and its hierarchies to the workers."""
+        source = self.source.take(np.arange(0))
+        return replace(source, table=pd.DataFrame(), exact=None)
 
 
 @dataclass(frozen=True)
@@ -102,8 +108,6 @@ def _likely_people(first: Piece, sample: pd.DataFrame, plan: Plan) -> list[str]:
 
 @dataclass(frozen=True)
 class _Opening:
-    """`blank` is the source with no rows, which carries the plan and its hierarchies."""
-
     reading: Reading
     blank: Source
     likely: list[str]
@@ -121,7 +125,7 @@ class _Opened(NamedTuple):
 
 
 def survey(pieces: list[Piece], samples: Samples, scratch: Path) -> Survey:
-    rows, blank = sum(piece.rows for piece in pieces), samples.source.take(np.arange(0))
+    rows, blank = sum(piece.rows for piece in pieces), samples.blank
     opening = _Opening(samples.reading, blank, samples.likely, shares_of(rows), scratch)
     found = run_tasks("Reading", _open, opening, pieces)
     for name in found[0].zips:

@@ -141,7 +141,7 @@ def _write(
     if routed.persons:
         join_lines(routed.persons, draft.private / "persons.csv")
     names, parts = group_names(plan, found.known), shares_of(found.rows)
-    dealing = Dealing(sample.take(np.arange(0)), names, parts, [seed, found.digest], scratch)
+    dealing = Dealing(samples.blank, names, parts, [seed, found.digest], scratch)
     regions = cut_regions(cutting := Cutting(dealing, routed, found.exact, seed))
     dealt = dealt_out(dealing, [region.dealt for region in regions])
 
