@@ -61,6 +61,9 @@ STAYS = {
 
 
 def peak_megabytes():
+    # On Linux, `ru_maxrss` starts at the peak of the process that started this one.
+    with suppress(OSError):
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
 

@@ -231,6 +231,11 @@ def test_safe_harbor_holds_in_every_part(desk):
     ("columns", "keys", "message"),
     [
         ({"patient": MARK.upper() + "7"}, plan(), "only in case"),
+        (
+            {"illness": MARK.upper() + "-a"},
+            plan(treatments={"illness": {"prefix": 5}}),
+            "only in case",
+        ),
         ({"patient": None}, plan(), r"00800.parquet.*empty in 1 rows, first in data row 312"),
         ({"weight_of": -1}, plan({"survey_weight": "weight_of"}), "is negative"),
         (
@@ -284,7 +289,7 @@ def test_a_class_has_one_survey_weight_though_it_spans_regions(desk, tmp_path, p
 def test_sharing_is_judged_on_rows_that_the_sample_lacks(desk):
     """One row is alone in its ward, and one person, with no `person` in the plan, fills a class."""
     table = TABLE.assign(
-        patient=[f"{MARK}{0 if row % 240 == 1 else row}" for row in range(ROWS)],
+        patient=[f"{MARK}{1 if row % 240 == 1 else row}" for row in range(ROWS)],
         age=TABLE.age.mask(TABLE.index % 240 == 1, 20),
         sex=TABLE.sex.mask(TABLE.index % 240 == 1, "F"),
         ward=np.where(TABLE.index == 700, "rare", "east"),

@@ -4,6 +4,7 @@ import os
 import signal
 import time
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 
@@ -34,6 +35,11 @@ def run(client, monkeypatch):
 
     monkeypatch.setattr(parallel, "PATIENCE", 2.0)
     yield tasks
+    # A run leaves no task behind, which could pause a worker again.
+    deadline = time.monotonic() + 20
+    while any(client.run(lambda dask_worker: len(dask_worker.state.tasks)).values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
     client.run(resume)
 
 
@@ -78,6 +84,7 @@ def test_a_frozen_worker_is_an_error(client, run):
     try:
         with pytest.raises(InputError, match="do not answer"):
             run(lambda *_: os.kill(os.getpid(), signal.SIGSTOP), 1)
+        assert psutil.STATUS_STOPPED in [psutil.Process(one).status() for one in ours]
     finally:
         for process in ours:
             os.kill(process, signal.SIGCONT)

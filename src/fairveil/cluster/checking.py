@@ -305,8 +305,8 @@ def _looks(table: pd.DataFrame, checking: Checking) -> pd.DataFrame:
     plan, weights, survey = checking.plan, checking.weights, checking.survey
     if weights is None:
         return table.iloc[:0, :0]
-    visible = [*(plan.protected or plan.columns.quasi), plan.target and plan.target.column]
-    visible = [name for name in table if name in visible]
+    named = [*(plan.protected or plan.columns.quasi), plan.target and plan.target.column]
+    visible = [name for name in table if name in named]
     rows = table[[*visible, weights, *filter(None, [survey])]]
     if survey:
         given = pd.to_numeric(rows[weights].astype(object), errors="coerce").fillna(np.inf)

@@ -77,7 +77,8 @@ def count_people(meeting: Meeting) -> People:
     shares = range(meeting.shares)
     met = run_tasks("Counting people", _meet, meeting, shares)
     remove(meeting.files)
-    count, tallies = sum(one.count for one in met), summed([o.tallies for o in met if o.count])
+    count = sum(one.people for one in met)
+    tallies = summed([one.tallies for one in met if one.people])
     if not meeting.linking:
         return People(count, tallies, {}, 0, 0)
     keys = run_tasks("Comparing people", _compare, meeting, shares)
@@ -93,7 +94,7 @@ def count_people(meeting: Meeting) -> People:
 
 
 class _Met(NamedTuple):
-    count: int
+    people: int
     tallies: dict[str, pd.Series]
     rows: dict[str, int]
     pairs: dict[str, int]
@@ -153,7 +154,7 @@ def risks_in_classes(classes: Indexes, who: pd.Series, weights: Floats) -> pd.Da
     rows = pd.DataFrame({"class": classes, WHO: who, "weight": weights})
     each = rows.groupby(["class", WHO], observed=True, sort=False)["weight"].mean().reset_index()
     own = each["class"].to_numpy()
-    risks = individual_risk(np.bincount(own), np.bincount(own, each["weight"]))
+    risks = individual_risk(np.bincount(own), np.bincount(own, each["weight"]).astype(float))
     return each[[WHO, "weight"]].assign(risk=risks[own])
 
 

@@ -78,12 +78,10 @@ def route(samples: Samples, found: Survey, scratch: Path, seed: int) -> Routed:
     each = run_tasks("Sending rows to their regions", with_registered(_route), routing, shares)
     remove(found.files)
     sent = [one for one in each if one]
-    tallies = summed([one.tallies for one in sent])
-    samples.reading.check_spellings({n: one for n, one in tallies.items() if n not in rules})
     return Routed(
         [one.file for one in sent],
         len(top.partition_.starts),
-        tallies,
+        summed([one.tallies for one in sent]),
         {name for one in sent for name in one.fractional},
         [one.coded[0] for one in sent if one.coded],
         [one.coded[1] for one in sent if one.coded],

@@ -119,6 +119,7 @@ class _Opened(NamedTuple):
     file: Path
     known: dict[str, pd.Series]
     exact: dict[str, pd.Series]
+    spellings: dict[str, pd.Series]
     zips: dict[str, list[str]]
     notes: list[Note]
     digest: int
@@ -131,7 +132,7 @@ def survey(pieces: list[Piece], samples: Samples, scratch: Path) -> Survey:
     for name in found[0].zips:
         _check_zips(name, [text for one in found for text in one.zips[name]])
     known, exact = summed([one.known for one in found]), summed([one.exact for one in found])
-    samples.reading.check_spellings(known | exact)
+    samples.reading.check_spellings(summed([one.spellings for one in found]))
     digest = sum(one.digest * (at + 1) for at, one in enumerate(found)) + samples.source.digest
     notes = {(note.code, note.columns): note for one in reversed(found) for note in one.notes}
     return Survey(rows, [one.file for one in found], known, exact, list(notes.values()), digest)
@@ -144,7 +145,8 @@ def _open(opening: _Opening, piece: Piece) -> _Opened:
     with found_in(piece.place):
         if plan.safe_harbor:
             treated = under_harbor(frame, plan)
-            frame, notes = treated.table, [*notes, *treated.notes]  # type: ignore[list-item]
+            frame = treated.table
+            notes += [one for one in treated.notes if isinstance(one, Note)]
         # Only a whole table is refused for having no weight at all.
         if columns.survey_weight and not (frame[columns.survey_weight] == 0).all():
             frame = with_design(frame, plan, {})
@@ -163,14 +165,18 @@ def _open(opening: _Opening, piece: Piece) -> _Opened:
     rows = with_columns(frame[[name for name in frame if name in wanted]], carried)
     file = opening.scratch / f"opened-{piece.number}"
     grouped = [name for name, rule in plan.protected.items() if rule.cut is None]
+    counted = [*grouped, *(name for name in rules if rules[name].pram)]
+    zips = plan.safe_harbor.zip if plan.safe_harbor else []
+    texts = {name for name, kind in reading.types.items() if kind == "category"} - set(zips)
     return _Opened(
         keep(rows, file) if shares is None else scatter(rows, shares, opening.shares, file),
-        {name: tally(frame[name]) for name in (*grouped, *(n for n in rules if rules[n].pram))},
+        {name: tally(frame[name]) for name in counted},
         {name: outline(exact[name]) for name in lossy},
         {
-            name: _zip_forms(read[name])
-            for name in (plan.safe_harbor.zip if plan.safe_harbor else ())
+            name: tally(read[name])
+            for name in texts & {*counted, *columns.quasi, *columns.sensitive}
         },
+        {name: _zip_forms(read[name]) for name in zips},
         [
             Note(one.code, f"In {piece.place}: {one}", one.columns)
             for one in notes

@@ -72,7 +72,7 @@ def release(
     Parameters
     ----------
     table : DataFrame or path
-        The table to protect, or a database's address. With `scheduler`, a folder of Parquet files.
+        The table to protect, or a database's address. With `scheduler`, Parquet or CSV files.
     plan : Plan, dict or path
         The plan, its keys, or its TOML file.
     out : path, default None

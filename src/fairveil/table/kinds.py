@@ -6,6 +6,7 @@ import datetime as dt
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -54,6 +55,8 @@ def loose(value: Any) -> str:
     return re.sub(r"\.0+$", "", text) if ".0" in text and re.fullmatch(NUMBER, text) else text
 
 
+# The ends of a column's ranges are the same few dates again and again.
+@lru_cache(maxsize=2**16)
 def position(text: str) -> float | None:
     """Where a spelled number or date lies on its axis, dates in days; None for other text."""
     if re.fullmatch(NUMBER, text):

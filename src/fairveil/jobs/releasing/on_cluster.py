@@ -175,7 +175,7 @@ def _of_whole(
     assert verification.risk is not None
     risk = replace(verification.risk, by_group=risk_by_group([r.risk for r in regions], losses))
     strays = {n: np.concatenate([r.strays[n] for r in regions]) for n in sample.plan.columns.quasi}
-    untrue = {}
+    untrue: dict[str, int] = {}
     for name, tree in sample.hierarchies.items():
         values = pd.DataFrame({name: written.routed.tallies[name].index})
         alone = replace(sample, table=values, hierarchies={name: tree})
@@ -231,7 +231,7 @@ def _treatments(
     small: Run, found: Survey, shown: dict[str, set[str]]
 ) -> dict[str, PublicTreatment]:
     """A recipient is told of the labels and values of the whole release, and not the sample's."""
-    source, told = small.source, {}
+    source, told = small.source, dict[str, PublicTreatment]()
     for name in shown.keys() & source.treatments.rules.keys():
         values = pd.DataFrame({name: found.known[name].index if name in found.known else []})
         alone = replace(source, table=values, exact=source.untreated[[name]][:0], known=None)
