@@ -420,12 +420,6 @@ def test_safe_harbor_takes_years_and_intervals():
     assert fairveil.release(TABLE, keys(rules, **HARBOR)).report["passed"]
 
 
-def test_a_cluster_refuses_treatments():
-    plan = keys({"age": {"top": 60}}, columns={"quasi": "age"}, privacy={"method": "none"})
-    with pytest.raises(InputError, match=r"\[treatments\] cannot run on a cluster"):
-        fairveil.verify("folder", plan, scheduler="local")
-
-
 def test_a_caution_suggests_the_treatment_that_mends_it():
     table = TABLE.drop_duplicates("ssn").drop(columns="patient").reset_index(drop=True)
     table.loc[0, "age"] = 999

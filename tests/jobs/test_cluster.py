@@ -9,7 +9,7 @@ import oracle
 import pandas as pd
 import pytest
 from clusters import client_of
-from distributed import KilledWorker, LocalCluster, wait
+from distributed import KilledWorker, LocalCluster
 from support import QUASI, people, plan, run
 
 import fairveil
@@ -120,7 +120,7 @@ def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path, mon
 
     def waiting(watched, at):
         if not restarted:
-            wait(future := watched._futures[at])
+            (future := watched._futures[at]).result()
             restarted.append(client.who_has([future])[future.key][0])
             client.restart_workers(restarted)
         return result(watched, at)

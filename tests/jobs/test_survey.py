@@ -258,12 +258,7 @@ def test_what_cannot_work_is_refused_by_name(table, keys, told):
         fairveil.release(table, keys)
 
 
-def test_a_cluster_and_a_private_model_refuse_the_weight(tmp_path):
-    TABLE.to_parquet(tmp_path / "survey.parquet")
-    with pytest.raises(InputError, match="survey_weight cannot run on a cluster"):
-        fairveil.release(
-            tmp_path / "survey.parquet", untargeted(), out=tmp_path / "out", scheduler="local"
-        )
+def test_a_private_model_refuses_the_weight():
     with pytest.raises(InputError, match="survey_weight"):
         fairveil.assess(TABLE, plan(columns=WEIGHTED), epsilon=[1.0])
 

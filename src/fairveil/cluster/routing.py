@@ -69,10 +69,12 @@ class _Sent(NamedTuple):
 
 def route(samples: Samples, found: Survey, scratch: Path, seed: int) -> Routed:
     blank, parts = samples.blank, shares_of(found.rows)
-    top, rules = _top_cuts(samples.by_row, parts, seed), blank.treatments.rules
+    rules = blank.treatments.rules
     values = {n: pram_values(pd.Series(found.known[n].index)) for n in rules if rules[n].pram}
     # Shared, so that what it draws for a person or a value is the same on every worker.
     secret = replace(Secret.of(seed, found.digest), shared=True)
+    drawn = treat(Run.of(replace(samples.by_row, secret=secret), seed), values)
+    top = _top_cuts(drawn, parts)
     routing = _Routing(samples.reading, blank, top, secret, values, found.files, scratch)
     shares = range(parts if blank.plan.columns.person else len(found.files))
     each = run_tasks("Sending rows to their regions", with_registered(_route), routing, shares)
@@ -88,9 +90,9 @@ def route(samples: Samples, found: Survey, scratch: Path, seed: int) -> Routed:
     )
 
 
-def _top_cuts(sample: Source, parts: int, seed: int) -> Mondrian:
-    top: Mondrian = build("privacy", sample, seed)
-    table, person = treat(Run.of(sample, seed)).table, sample.plan.columns.person
+def _top_cuts(made: Run, parts: int) -> Mondrian:
+    sample, table, person = made.source, made.table, made.source.plan.columns.person
+    top: Mondrian = build("privacy", sample, made.seed)
     people = len(table) if sample.person is None else int(sample.person.max()) + 1
     top.k = min(max(people // (2 * parts), top.k), people)
     return top.fit(with_columns(table, {person: sample.person} if person else {}))
