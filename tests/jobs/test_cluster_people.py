@@ -145,6 +145,35 @@ def test_k_l_and_t_count_people_and_each_has_one_code_and_one_offset(desk):
     assert_alike(*(fairveil.verify(desk.file, keys, scheduler=s) for s in ("here", None)))
 
 
+def test_subfolders_are_released_and_each_region_is_refined(desk):
+    TABLE.to_parquet(desk.source, partition_cols=["zip", "sex"], index=False)
+    losses = []
+    for options in ({}, {"refine": True}):
+        privacy = {"method": "mondrian", "k": 5, "importance": {"age": 3}} | options
+        keys = plan({"quasi": [*QUASI, "came"]}, privacy=privacy)
+        desk.report = fairveil.release(
+            desk.source, keys, seed=0, scheduler="here", out=desk.out, force=True
+        ).report
+        losses.append(desk.report["information_loss"]["ncp"])
+    assert losses[1] < losses[0]
+    assert "02139" in set(pd.read_parquet(desk.file).zip)
+    desk.assert_verified_alike(keys)
+
+
+@pytest.mark.parametrize("fault", ["shared", "real"])
+def test_a_code_that_is_not_one_persons_own_is_caught(desk, monkeypatch, fault):
+    def codes(made, whose, ids, of):
+        found = real_codes(made, whose, ids, of)
+        wrong = ids[0] if fault == "real" else "everyone's first"
+        return found.mask(whose == 0, wrong)
+
+    real_codes = steps._codes
+    monkeypatch.setattr(steps, "_codes", codes)
+    with pytest.raises(fairveil.GuaranteeError) as refusal:
+        desk.release(plan({"person_codes": True}))
+    assert codes_of(refusal.value.report, "checks") == {"person_codes"}
+
+
 def test_a_method_that_counts_rows_is_caught(desk, monkeypatch):
     def by_rows(made, whole=None):
         if whole is None:

@@ -95,6 +95,8 @@ def _top_cuts(made: Run, parts: int) -> Mondrian:
     top: Mondrian = build("privacy", sample, made.seed)
     people = len(table) if sample.person is None else int(sample.person.max()) + 1
     top.k = min(max(people // (2 * parts), top.k), people)
+    # Only the cuts are used, and refining moves none.
+    top.refine = False
     return top.fit(with_columns(table, {person: sample.person} if person else {}))
 
 
