@@ -31,7 +31,6 @@ import numpy as np
 import pandas as pd
 
 import fairveil
-from fairveil.progress import watching
 
 PART_ROWS = 200_000
 SIZES = {"release": [10**5, 10**6, 10**7], "shapes": [10**5], "cluster": [10**7, 10**8]}
@@ -229,7 +228,7 @@ def on_cluster(folder, k, memory_limit, verify):
         tempfile.TemporaryDirectory(dir=folder.parent) as place,
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
         Client(cluster) as client,
-        watching(meter := Meter(cluster, client, Path(place))),
+        fairveil.watching(meter := Meter(cluster, client, Path(place))),
     ):
         out, start, cpu = Path(place) / "release", time.perf_counter(), meter.cpu()
         fairveil.release(folder, plan, out=out, seed=0, scheduler=client)

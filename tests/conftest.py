@@ -10,6 +10,7 @@ from hypothesis import settings
 from hypothesis.internal.conjecture import providers
 
 from fairveil.evaluation import holdout, panel
+from fairveil.pipeline import registry
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -75,6 +76,13 @@ def _no_downloads(monkeypatch, tmp_path_factory):
     """With a data folder named, a loader never turns to its publisher."""
     if not os.environ.get("FAIRVEIL_DATA"):
         monkeypatch.setenv("FAIRVEIL_DATA", str(tmp_path_factory.getbasetemp() / "no-data"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _own_methods():
+    """A method that one file registers would be among those that `tune` tries in the next."""
+    with mock.patch.dict(registry._registered):
+        yield
 
 
 @pytest.fixture(scope="module")

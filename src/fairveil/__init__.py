@@ -19,12 +19,14 @@ if TYPE_CHECKING:
     from fairveil.pipeline.estimator import FairPipeline
     from fairveil.pipeline.registry import register
     from fairveil.plan import Plan
+    from fairveil.progress import Cancelled, watching
     from fairveil.table.encoding import CellEncoder
     from fairveil.table.reading import read_table
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Cancelled",
     "CellEncoder",
     "Description",
     "FairPipeline",
@@ -43,6 +45,7 @@ __all__ = [
     "release",
     "tune",
     "verify",
+    "watching",
 ]
 
 _JOBS = ("assess", "attack", "dataset", "demo", "inspect", "metrics", "release", "tune", "verify")
@@ -52,7 +55,7 @@ __getattr__, __dir__ = exports(
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
     | {"Description": "description", "register": "pipeline.registry"}
-    | {"FairPipeline": "pipeline.estimator"}
+    | {"FairPipeline": "pipeline.estimator", "Cancelled": "progress", "watching": "progress"}
     | dict.fromkeys(("FairveilError", "GuaranteeError", "InputError"), "errors")
     | {name: name for name in ("datasets", "fairness", "privacy", "search", "testing")},
 )

@@ -17,14 +17,45 @@ _watchers: ContextVar[tuple[Listener | None, Event | None]] = ContextVar(
 
 
 class Cancelled(BaseException):
-    """Like an interrupt it is no Exception, so that no search takes it for a failed trial."""
+    """Ends a job that was cancelled through `watching`.
+
+    Like an interrupt it is no Exception, so that no search takes it for a failed trial.
+
+    Examples
+    --------
+    >>> import fairveil, threading
+    >>> (cancel := threading.Event()).set()
+    >>> try:
+    ...     with fairveil.watching(cancel=cancel):
+    ...         fairveil.demo("demo")
+    ... except fairveil.Cancelled:
+    ...     print("stopped")
+    stopped
+    """
 
 
 @contextmanager
 def watching(progress: Listener | None = None, cancel: Event | None = None) -> Iterator[None]:
-    """Inside, tell `progress` of each step, and raise Cancelled soon after `cancel` is set.
+    """Follow or cancel the jobs that run inside a `with` block.
 
-    For either that is None, an outer block's stays in force.
+    Parameters
+    ----------
+    progress : callable, default None
+        Called with each step's title, which is for people to read, and its number of parts or None.
+        It returns a context manager for the step, which gives a function to call for each part.
+    cancel : threading.Event, default None
+        Once it is set, the job raises Cancelled at its next step, and writes nothing.
+        For either that is None, an outer block's stays in force.
+
+    Examples
+    --------
+    >>> import contextlib, fairveil, pandas as pd
+    >>> def tell(title, parts):
+    ...     print(title)
+    ...     return contextlib.nullcontext(lambda: None)
+    >>> with fairveil.watching(tell):
+    ...     table = fairveil.read_table(pd.DataFrame({"age": [31]}))
+    Reading the table
     """
     outer = _watchers.get()
     token = _watchers.set((progress or outer[0], cancel or outer[1]))
