@@ -33,6 +33,9 @@ class Cancelled(BaseException):
     stopped
     """
 
+    def __init__(self) -> None:
+        super().__init__()
+
 
 @contextmanager
 def watching(progress: Listener | None = None, cancel: Event | None = None) -> Iterator[None]:
