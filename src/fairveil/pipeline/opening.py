@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -33,14 +33,19 @@ from fairveil.table.assigning import with_columns
 from fairveil.table.groups import require_numbers
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.kinds import distinct, kind_of, loose, spell
-from fairveil.table.reading import TableLike, load
+from fairveil.table.reading import Loaded, TableLike, load
 from fairveil.table.reading.raw import headers_for
 from fairveil.table.targets import values_of
 from fairveil.table.weights import survey_weights_in
 
 
 def open_source(
-    table: TableLike, plan: Plan, *, to_publish: bool = False, people: pd.Index | None = None
+    table: TableLike,
+    plan: Plan,
+    *,
+    to_publish: bool = False,
+    people: pd.Index | None = None,
+    read: Callable[..., Loaded] = load,
 ) -> Source:
     """A table `to_publish` under ε is read and judged by its domains, and not by its rows.
 
@@ -48,7 +53,7 @@ def open_source(
     """
     by_domain, used = to_publish and methods_of(plan).privacy.spends_budget, used_by(plan)
     refuse(budget_mistakes(plan) if by_domain else ())
-    loaded = load(table, with_codes(plan), used=used, alone=readers_of(plan) if by_domain else None)
+    loaded = read(table, with_codes(plan), used=used, alone=readers_of(plan) if by_domain else None)
     frame, pools = loaded.frame, {}
     # A reading decision that is a Note left rows out or merged values, so every summary tells it.
     told = [one for one in loaded.decisions if isinstance(one, Note)]

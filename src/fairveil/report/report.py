@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fairveil.findings import Note
 from fairveil.report.terminal import Summary
 
 FORMAT = 1
@@ -149,4 +148,4 @@ def plain(value: Any) -> Any:
         return [plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
-    return str(value) if isinstance(value, os.PathLike | Note) else value
+    return str(value) if isinstance(value, os.PathLike | str) else value

@@ -33,6 +33,7 @@ from fairveil.table.reading.unused import unused_settings
 TableLike: TypeAlias = pd.DataFrame | ArrowFrame | str | os.PathLike[str]
 
 _NOTATION = r"\*|\[.+\.\..+\]\??|\{.*\}\??"
+_MOST_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -100,11 +101,38 @@ def load(
         frame = typer.frame(_meant(codes, raw.columns), as_written)
     found = typer.doubts | raw.opaque
     doubts = {column: found[column] for column in frame if column in found}
-    needed = _meant(() if used is None else used, raw.columns)
-    for column, doubt in doubts.items():
+    return _sure_of(used, Loaded(frame, (*raw.decisions, *typer.decisions), doubts, name, digest))
+
+
+def _sure_of(used: Collection[str] | None, loaded: Loaded) -> Loaded:
+    needed = _meant(used or (), list(loaded.frame))
+    for column, doubt in loaded.doubts.items():
         if column in needed:
             raise InputError(doubt)
-    return Loaded(frame, (*raw.decisions, *typer.decisions), doubts, name, digest)
+    return loaded
+
+
+class Remembering:
+    """`load`, for one table under plan after plan. It reads again only if a plan changes how."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Loaded] = {}
+
+    def __call__(
+        self,
+        source: TableLike,
+        plan: Plan,
+        *,
+        used: Collection[str] | None = None,
+        alone: Mapping[str, CellReader] | None = None,
+    ) -> Loaded:
+        if alone is not None:
+            return load(source, plan, used=used, alone=alone)
+        names = sorted(set(_codes(plan))), sorted(set(_numbers(plan)))
+        how = repr((plan.input, plan.columns.missing, bool(plan.safe_harbor), names))
+        loaded = self._kept.pop(how, None) or load(source, plan)
+        self._kept = dict([*self._kept.items(), (how, loaded)][-_MOST_KEPT:])
+        return _sure_of(used, loaded)
 
 
 def read_table(table: TableLike, plan: PlanLike | None = None, **settings: Any) -> pd.DataFrame:
@@ -163,6 +191,12 @@ def _keeping_numbers(settings: Input, plan: Plan | None, headers: Collection[str
     """Numbers that the plan compares, bounds or lists in a hierarchy are not taken for dates."""
     if plan is None or plan.safe_harbor or settings.dates is False:
         return settings
+    names = _meant(_numbers(plan), headers)
+    kept = {name: False for name in names if asked_of(settings, name) is None}
+    return settings.model_copy(update={"dates": kept | (settings.dates or {})})
+
+
+def _numbers(plan: Plan) -> list[str]:
     names = [
         *plan.columns.hierarchies,
         *plan.protected,
@@ -173,8 +207,7 @@ def _keeping_numbers(settings: Input, plan: Plan | None, headers: Collection[str
     names += [
         n for n, rule in plan.treatments.items() if rule.among(*OF_NUMBERS) and not rule.days_since
     ]
-    kept = {name: False for name in _meant(names, headers) if asked_of(settings, name) is None}
-    return settings.model_copy(update={"dates": kept | (settings.dates or {})})
+    return names
 
 
 def _meant(names: Collection[str], headers: Collection[str]) -> set[str]:

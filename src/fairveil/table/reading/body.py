@@ -12,6 +12,7 @@ from fairveil.arrays import Mask
 from fairveil.errors import InputError
 from fairveil.formats import counted
 from fairveil.plan.input import Input
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.layout import (
     NO_NAME,
     VALUE,
@@ -64,11 +65,12 @@ class Body:
                 self._leave_out(rows[:more], "more header row")
                 rows = rows[more:]
         elif settings.units_row is None and not plain and self._starts_with_units(rows):
-            raise InputError(
-                f"In {self.name}, {self.place(rows[0])} looks like units or a second header. "
+            cause = f"In {self.name}, {self.place(rows[0])} looks like units or a second header."
+            advice = (
                 "Under [input], set units_row = true to skip it, or units_row = false if it "
                 "is data."
             )
+            raise InputError(Doubt(cause, advice, "units_row"))
         if settings.skip_footer is None:
             advice = "If that is data, set skip_footer = 0 under [input]."
             if not plain and (notes := self._notes(rows)):
@@ -166,11 +168,15 @@ class Body:
                 return 0
             sure = bool(prose[first:].any())
         if not sure:
-            raise InputError(
+            cause = (
                 f"In {self.name}, the rows from {self.place(tail[first])} on are mostly empty, "
-                "and could be data or notes. Under [input], set skip_footer to the number of "
-                "lines to skip at the end, or skip_footer = 0 to keep them."
+                "and could be data or notes."
             )
+            advice = (
+                "Under [input], set skip_footer to the number of lines to skip at the end, or "
+                "skip_footer = 0 to keep them."
+            )
+            raise InputError(Doubt(cause, advice, "skip_footer"))
         return count - first
 
     def _ends_in_totals(self, rows: np.ndarray) -> bool:

@@ -21,6 +21,7 @@ from fairveil.plan.input import Input
 from fairveil.table.kinds import ISO_DATE, NUMBER, kind_of, loose, position
 from fairveil.table.order import in_order
 from fairveil.table.reading.dates import parse_dates, too_fine, with_zone
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.numbered import DIGITS, as_dates, asked_of
 from fairveil.table.reading.numbers import EXACT_BELOW, parse_numbers
 from fairveil.table.reading.raw import Raw, headers_for
@@ -142,6 +143,7 @@ class Typer:
                     readings.short_years,
                     "holds years of two digits, which leave the century open",
                     "Under [input], set latest_year to the last year that a date can fall in",
+                    "latest_year",
                 )
                 return None
             notes.append(f"two-digit years up to {self.settings.latest_year}")
@@ -169,6 +171,7 @@ class Typer:
                 f"{fix}. If the column holds codes, list it in [columns] categorical. Or, under "
                 '[input], set mixed = "text" to keep such columns as text, or mixed = "missing" to '
                 "blank such entries",
+                "mixed",
             )
         elif self.settings.mixed == "text":
             rows = counted(int(text.counts[strays].sum()), "row")
@@ -238,7 +241,7 @@ class Typer:
             if found.form != DIGITS:
                 fix += ', or give their day 0, which is "1960-01-01" for SAS and Stata'
             cause = f"holds numbers that could be dates, as {found.form}"
-            self._doubt(name, text, text.filled & ~strays, cause, fix)
+            self._doubt(name, text, text.filled & ~strays, cause, fix, "dates", name)
             return text.to_category()
         cause = f"holds dates as {found.form}, but something else"
         if not self._may_blank(name, text, strays, cause, f"{_IF_MISSING}. {keep}"):
@@ -267,6 +270,7 @@ class Typer:
             differing,
             "holds numbers whose mark could set off either decimals or thousands",
             'Under [input], set decimal = "." or decimal = ","',
+            "decimal",
         )
         return None
 
@@ -284,6 +288,7 @@ class Typer:
                 other & readings.conventional,
                 f"holds dates that cannot have {_CONVENTIONS[asked]}",
                 "Mend them, or change day_first under [input]",
+                "day_first",
             )
             return None
         if not readings.differing.any():
@@ -296,6 +301,7 @@ class Typer:
             readings.differing,
             "holds dates that could have the day or the month first",
             "Under [input], set day_first = true or day_first = false",
+            "day_first",
         )
         return None
 
@@ -321,6 +327,7 @@ class Typer:
                     "holds values that differ only in case, spacing or the form of a letter",
                     'Under [input], set case = "merge" to make them one, or case = "keep" to '
                     "keep them apart",
+                    "case",
                 )
         return text.to_category()
 
@@ -332,6 +339,6 @@ class Typer:
         said = f"Column {name!r} {change}: {rows}, first on {place}. {fix}"
         self.decisions.append(Note(code, said.rstrip(), [name]))
 
-    def _doubt(self, name: str, text: Text, values: Mask, cause: str, fix: str) -> None:
+    def _doubt(self, name: str, text: Text, values: Mask, cause: str, fix: str, *key: str) -> None:
         place = self.raw.place(text.first_row(values))
-        self.doubts[name] = f"Column {name!r} {cause}, first on {place}. {fix}."
+        self.doubts[name] = Doubt(f"Column {name!r} {cause}, first on {place}.", f"{fix}.", *key)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from fairveil.errors import InputError
+from fairveil.table.reading.doubts import Doubt
 
 _SAMPLE_BYTES = 100_000
 
@@ -19,10 +20,11 @@ def to_utf8(data: bytes, name: str, encoding: str | None) -> tuple[bytes, str]:
             data = data.decode(encoding).encode().removeprefix(codecs.BOM_UTF8)
         except (UnicodeError, LookupError) as error:
             line = line_at(data, getattr(error, "start", 0))
-            raise InputError(
-                f"{name} is not {encoding} text at line {line:,}. Save it as UTF-8, or name its "
-                'encoding under [input], such as encoding = "cp1252".'
-            ) from None
+            cause = f"{name} is not {encoding} text at line {line:,}."
+            advice = (
+                'Save it as UTF-8, or name its encoding under [input], such as encoding = "cp1252".'
+            )
+            raise InputError(Doubt(cause, advice, "encoding")) from None
     if encoding is None or b"\0" in data:
         raise InputError(
             f"{name} holds binary data, and is neither delimited text nor Parquet. Save the table "

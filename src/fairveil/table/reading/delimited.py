@@ -29,6 +29,7 @@ from fairveil.table.reading.decoding import (
     recoded,
     to_utf8,
 )
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.formulas import unguarded
 from fairveil.table.reading.limits import MAX_ROW_BYTES, check_lines, check_width, long_row
 from fairveil.table.reading.raw import Raw
@@ -195,7 +196,8 @@ def _form(encoding: str, separator: str, settings: Input) -> list[str]:
     word = next(word for word, mark in SEPARATORS.items() if mark == separator)
     decisions = [f"The encoding is {encoding}.", f"The separator is a {word}."]
     if not settings.encoding and is_guess(encoding):
-        decisions.insert(1, "That is a guess: if accents look wrong, set encoding under [input].")
+        advice = "If accents look wrong, set encoding under [input]."
+        decisions.insert(1, Doubt("That is a guess.", advice, "encoding"))
     return decisions
 
 

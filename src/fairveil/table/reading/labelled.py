@@ -22,6 +22,7 @@ from fairveil.formats import counted
 from fairveil.plan.input import Input
 from fairveil.table.kinds import spell
 from fairveil.table.reading import limits
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.frames import read_frame
 from fairveil.table.reading.numbered import asked_of
 from fairveil.table.reading.numbers import EXACT_BELOW
@@ -150,10 +151,9 @@ def _read(reader: str, data: bytes, name: str, kind: str, **options: Any) -> Any
         return getattr(pyreadstat, reader)(io.BytesIO(data), **options)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, ValueError, OverflowError) as e:
         if isinstance(e, UnicodeError) or re.search("encoding|character set", str(e)):
-            raise InputError(
-                f"{name} holds text in an encoding that it does not state. Name it under "
-                '[input], such as encoding = "cp1252".'
-            ) from None
+            cause = f"{name} holds text in an encoding that it does not state."
+            advice = 'Name it under [input], such as encoding = "cp1252".'
+            raise InputError(Doubt(cause, advice, "encoding")) from None
         raise damaged(name, kind) from None
 
 
@@ -198,10 +198,9 @@ def _label(raw: Raw, name: str, stored: Text, words: dict[str, str]) -> None:
         raw.categories.add(name)
         raw.decisions.append(f"Column {name!r} is read as its value labels.")
     else:
-        raw.decisions.append(
-            f"In column {name!r}, only some values have labels. To read codes in place of "
-            "labels, set labels = false under [input]."
-        )
+        cause = f"In column {name!r}, only some values have labels."
+        advice = "To read codes in place of labels, set labels = false under [input]."
+        raw.decisions.append(Doubt(cause, advice, "labels"))
 
 
 def _from_catalog(

@@ -12,6 +12,7 @@ from fairveil.findings import Note
 from fairveil.formats import counted
 from fairveil.plan.input import Input
 from fairveil.table.reading.dates import DATE_LIKE
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.formulas import unguarded
 from fairveil.table.reading.limits import check_width
 from fairveil.table.reading.records import Records, is_quoted, unquoted
@@ -66,10 +67,9 @@ def find_separator(data: bytes, name: str) -> str:
         return " "
     first, *others = separators(data[:_SAMPLE_BYTES].decode(errors="ignore")) or [","]
     if others:
-        raise InputError(
-            f"{name} splits evenly at {' and at '.join(map(repr, (first, *others)))}. "
-            'Name its separator under [input], such as separator = ";".'
-        )
+        cause = f"{name} splits evenly at {' and at '.join(map(repr, (first, *others)))}."
+        advice = 'Name its separator under [input], such as separator = ";".'
+        raise InputError(Doubt(cause, advice, "separator"))
     return first
 
 
@@ -208,16 +208,17 @@ def judge_header(rows: list[Row], name: str, unit: str, top: int, settings: Inpu
     """The decisions on a table whose first row is line or row `top`; data there is refused."""
     decisions = header_decisions(unit, top, settings)
     if settings.header is None and looks_like_data(rows):
-        raise InputError(
-            f"In {name}, {unit} {top:,} looks like data and not like column names. Under [input], "
-            "set header = false if it is data (the columns are then column_1, column_2 and so "
-            "on), or header = true if it holds the names."
+        cause = f"In {name}, {unit} {top:,} looks like data and not like column names."
+        advice = (
+            "Under [input], set header = false if it is data (the columns are then column_1, "
+            "column_2 and so on), or header = true if it holds the names."
         )
+        raise InputError(Doubt(cause, advice, "header"))
     if settings.header is None and not (is_marked_header(rows) or _names_numbers(rows)):
-        decisions.append(
-            f"The names are taken from {unit} {top:,}. That is a guess, as the table is all "
-            "text: if it is data, set header = false under [input]."
+        cause = (
+            f"The names are taken from {unit} {top:,}. That is a guess, as the table is all text."
         )
+        decisions.append(Doubt(cause, "If it is data, set header = false under [input].", "header"))
     return decisions
 
 

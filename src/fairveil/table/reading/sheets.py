@@ -27,6 +27,7 @@ from fairveil.plan.input import Input
 from fairveil.table.kinds import spell
 from fairveil.table.reading import layout, limits, planned
 from fairveil.table.reading.body import Body, column_names, rows_equal_to
+from fairveil.table.reading.doubts import Doubt
 from fairveil.table.reading.numbers import EXACT_BELOW, are_codes
 from fairveil.table.reading.raw import Raw, damaged
 from fairveil.table.reading.survey import Survey, survey_workbook
@@ -137,10 +138,8 @@ def _chosen(titles: list[str], name: str, wanted: str | None) -> str:
     if len(fitting) == 1:
         return fitting[0]
     fault = f"has nothing on a sheet called {wanted!r}" if wanted else "has several sheets"
-    raise InputError(
-        f"{name} {fault}. With --sheet, or sheet under [input], name one of: "
-        f"{', '.join(map(repr, titles))}."
-    )
+    advice = f"With --sheet, or sheet under [input], name one of: {', '.join(map(repr, titles))}."
+    raise InputError(Doubt(f"{name} {fault}.", advice, "sheet", choices=titles))
 
 
 def _table(
