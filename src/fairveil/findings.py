@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 # The metadata of a record's field that the page may read, and that the JSON form leaves out.
@@ -69,10 +69,20 @@ class Check:
 
 
 @dataclass(frozen=True)
+class Mend:
+    """An edit of the plan that answers a caution: new `roles` by column, and `keys` by path."""
+
+    title: str
+    keys: Mapping[tuple[str, ...], Any] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Caution:
     """A reason to think again before sharing. `accepted` is the plan's reason for going on.
 
-    With `[sharing]`, one that is `binding` refuses the release unless it is accepted.
+    With `[sharing]`, one that is `binding` refuses the release unless it is accepted. `text` ends
+    in `advice`, which `mends` has as data where it needs no judgement.
     """
 
     code: str
@@ -80,6 +90,11 @@ class Caution:
     columns: tuple[str, ...] = ()
     accepted: str | None = None
     binding: bool = field(default=True, metadata=UNLISTED)
+    advice: str = field(default="", compare=False, metadata=UNLISTED)
+    mends: tuple[Mend, ...] = field(default=(), compare=False, metadata=UNLISTED)
+
+    def advising(self, advice: str, *mends: Mend) -> Self:
+        return replace(self, text=f"{self.text} {advice}", advice=advice, mends=mends)
 
 
 class Note(str):

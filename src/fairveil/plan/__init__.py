@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import tomli_w
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
-from fairveil.addresses import PASSWORD_IN_PLAN, from_folder, holds_password
+from fairveil.addresses import PASSWORD_IN_PLAN, holds_password
 from fairveil.errors import InputError, refuse
 from fairveil.plan.analyses import Analysis
 from fairveil.plan.base import Section, folded, lower_keys
@@ -21,6 +21,7 @@ from fairveil.plan.domains import Domain
 from fairveil.plan.file import read_keys
 from fairveil.plan.input import Input
 from fairveil.plan.mistakes import Lack
+from fairveil.plan.paths import files_named
 from fairveil.plan.rules import Rules
 from fairveil.plan.salvage import Salvage, conflicts, salvage
 from fairveil.plan.sections import (
@@ -315,22 +316,17 @@ class PlanAt(os.PathLike[str]):
 def _read(model: type[P], path: str | os.PathLike[str]) -> Salvage[P]:
     found, home = salvage(model, read_keys(Path(path))), Path(path).parent.resolve()
     keys = found.plan.to_dict()
-    if population := found.plan.risk.population:
-        keys["risk"]["population"] = from_folder(home, population)
-    for name, file in found.plan.columns.hierarchies.items():
-        keys["columns"]["hierarchies"][name] = str(home / file)
-    for table in keys.get("tables", {}).values():
-        if "://" not in table.get("source", "://"):
-            table["source"] = str(home / os.path.expanduser(table["source"]))
-        for name, file in table.get("hierarchies", {}).items():
-            table["hierarchies"][name] = str(home / file)
+    for file in files_named(keys):
+        file.holder[file.key] = file.from_plan_in(home)
     if isinstance(path, PlanAt) and path.settings:
         keys["input"] = keys.get("input", {}) | path.settings
     return replace(found, plan=salvage(model, keys).plan)
 
 
-def examine(plan: PlanLike) -> Salvage[Plan]:
+def examine(plan: PlanLike | Salvage[Plan]) -> Salvage[Plan]:
     """The plan with the mistakes in its keys, where `as_plan` would raise them."""
+    if isinstance(plan, Salvage):
+        return plan
     if isinstance(plan, Plan):
         return Salvage(plan, [], frozenset())
     if isinstance(plan, dict):

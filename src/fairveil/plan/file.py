@@ -35,7 +35,11 @@ def read_keys(path: Path) -> dict[str, Any]:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except UnicodeError:
         raise InputError(f"The plan {path} is not UTF-8 text. Save it as UTF-8.") from None
-    too_deep = InputError(f"The plan {path} nests its keys or lists too deeply to be a plan.")
+    return parse_keys(text, f"The plan {path}")
+
+
+def parse_keys(text: str, name: str) -> dict[str, Any]:
+    too_deep = InputError(f"{name} nests its keys or lists too deeply to be a plan.")
     if _ENDLESS_KEY.search(text):
         raise too_deep
     try:
@@ -46,4 +50,4 @@ def read_keys(path: Path) -> dict[str, Any]:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1 if place else -1]
         fix = next((fix for slip, fix in _SLIPS.items() if re.search(slip, line)), "")
-        raise InputError(f"The plan {path} is not valid TOML: {error}. {fix}".strip()) from None
+        raise InputError(f"{name} is not valid TOML: {error}. {fix}".strip()) from None

@@ -16,7 +16,7 @@ from fairveil.pipeline.opening import hierarchies_of, open_source
 from fairveil.pipeline.registry import Side, methods_of
 from fairveil.plan import Plan, PlanLike, examine
 from fairveil.plan.mistakes import Key, touches
-from fairveil.plan.salvage import salvage
+from fairveil.plan.salvage import Salvage, salvage
 from fairveil.table.reading import Loaded, TableLike, load, path_of
 
 # A larger table is not read just to say more about a plan that is refused already.
@@ -27,7 +27,9 @@ QUICK_CELLS = 5_000_000
 class Review:
     """A job's plan, whose keys are sound. `sides` are the methods that the job runs as planned."""
 
-    def __init__(self, plan: PlanLike, table: TableLike, sides: Sequence[Side] = SIDES) -> None:
+    def __init__(
+        self, plan: PlanLike | Salvage[Plan], table: TableLike, sides: Sequence[Side] = SIDES
+    ) -> None:
         self._found, self._table, self._sides = examine(plan), table, sides
         self.plan = self._found.plan
         with self.listing_all():

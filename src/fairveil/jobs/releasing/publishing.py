@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import itertools
 import json
 import os
@@ -228,9 +227,7 @@ def _stored_plan(source: Source, private: Path) -> Plan:
         copies = {}
         for name, hierarchy in table.treatments.hierarchies.items():
             copies[name] = _copy_name(next(numbers))
-            with (private / copies[name]).open("w", encoding="utf-8-sig", newline="") as file:
-                rows = ((value, *path) for value, path in hierarchy.paths.items())
-                csv.writer(file, delimiter=";").writerows(rows)
+            (private / copies[name]).write_bytes(hierarchy.to_csv())
         section |= {"hierarchies": copies} if copies else {}
         if "source" in section:
             section["source"] = os.path.abspath(os.path.expanduser(section["source"]))
