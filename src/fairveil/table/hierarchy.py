@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import os
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fairveil.errors import InputError
@@ -19,6 +22,7 @@ from fairveil.table.cells import ANYTHING, Cell, parse
 from fairveil.table.domain import UNSEEN, Domain
 from fairveil.table.kinds import caseless, kind_of, loose, position, spell
 from fairveil.table.label_text import untrue_of
+from fairveil.table.reading.formulas import guarded, unguarded
 from fairveil.table.reading.numbers import parse_numbers
 from fairveil.table.reading.ragged import read_rows
 from fairveil.table.reading.text import strings
@@ -84,9 +88,16 @@ class Hierarchy:
         if len(data) > MAX_BYTES:
             raise InputError(f"{name} is over {MAX_BYTES:,} bytes, the limit.")
         rows, notes = read_rows(data, name)
+        rows = _each_cell(unguarded, rows)
         if like is not None and kind_of(like) == "number":
             _respell_numbers([row for row in rows if row], Domain(like))
         return cls(rows, name, notes)
+
+    def to_csv(self) -> bytes:
+        """The file that `read` takes."""
+        rows = _each_cell(guarded, [[value, *path] for value, path in self.paths.items()])
+        csv.writer(text := io.StringIO(), delimiter=";").writerows(rows)
+        return text.getvalue().encode("utf-8-sig")
 
     @cached_property
     def members(self) -> dict[str, tuple[str, ...]]:
@@ -144,6 +155,11 @@ class Hierarchy:
             f"{len(unlisted)} of the {domain.missing} distinct values of {name!r} are not in "
             f"{self.name}.{first} Add a line for each, or list them under [columns] missing."
         )
+
+
+def _each_cell(change: Callable[[pa.Array], pa.Array], rows: list[list[str]]) -> list[list[str]]:
+    cells = iter(change(strings([cell for row in rows for cell in row])).to_pylist())
+    return [[next(cells) for _ in row] for row in rows]
 
 
 def _respell_numbers(rows: list[list[str]], domain: Domain) -> None:
