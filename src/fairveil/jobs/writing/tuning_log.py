@@ -8,9 +8,9 @@ import json
 import os
 import tempfile
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 
-from fairveil import __version__
 from fairveil.errors import InputError
 from fairveil.jobs.provenance import choose_seed
 from fairveil.jobs.writing.output import PathLike, write_text
@@ -24,7 +24,7 @@ class TuningLog:
 
     def __init__(self, out: PathLike | None, source: Source, seed: int | None) -> None:
         hierarchies = [hierarchy.paths for hierarchy in source.treatments.hierarchies.values()]
-        about = [__version__, source.digest, source.plan.to_dict(), hierarchies]
+        about = [version("fairveil"), source.digest, source.plan.to_dict(), hierarchies]
         self.about = hashlib.sha256(json.dumps(about).encode()).hexdigest()
         self.path = None if out is None else _beside(Path(out).resolve())
         self.trials: list[PlanTrial] = []

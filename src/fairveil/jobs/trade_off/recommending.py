@@ -1,0 +1,76 @@
+"""Which of the releases that were tried to recommend, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from fairveil.description import Description
+from fairveil.formats import counted, percent
+from fairveil.jobs.trade_off.points import Point
+
+# Models that differ by less are equally good, as far as a holdout can tell.
+_SAME_SKILL = 0.005
+_UNFAIRNESS = {"good": 0, "not measured": 1, "take care": 1, "not good": 2}
+
+
+class Recommendation(NamedTuple):
+    point: Point
+    reasons: list[str]
+
+
+def recommend(
+    points: Sequence[Point], accepted: Collection[str], own: Description
+) -> Recommendation | None:
+    """Cells that are not true of their people are for the steward to choose, as `own` may have."""
+    sound = [one for one in points if not one.failed and one.record.verification]
+    among = [one for one in sound if one.record.methods.privacy.cells in ("range", own.cells)]
+    if not among:
+        return None
+    best = best_of(among, accepted)
+    return Recommendation(best, list(_reasons(best, among, sound, accepted)))
+
+
+def best_of(points: Sequence[Point], accepted: Collection[str] = ()) -> Point:
+    """The fewest failed checks and cautions, then the fairest, and then the most useful."""
+
+    def standing(one: Point) -> tuple[int, ...]:
+        stopped = one.record.verification is None
+        cautions = len(one.unsettled(accepted))
+        return stopped, len(one.failed), cautions, _UNFAIRNESS[one.fairness_grade]
+
+    def skill(one: Point) -> float:
+        return one.skill.value if one.skill else 0
+
+    level = min(map(standing, points))
+    equals = [one for one in points if standing(one) == level]
+    most = max(map(skill, equals))
+    equals = [one for one in equals if skill(one) >= most - _SAME_SKILL]
+    return max(equals, key=lambda one: round(one.score.value) if one.score else 0)
+
+
+def _reasons(
+    best: Point, among: Sequence[Point], sound: Sequence[Point], accepted: Collection[str]
+) -> Iterator[str]:
+    left, grade = len(best.unsettled(accepted)), best.fairness_grade
+    if left:
+        yield (
+            f"It passes every check, with {counted(left, 'caution')} to mend or accept in the next "
+            "step. No comparable choice has fewer."
+        )
+    else:
+        yield "It passes every check, and leaves no caution to settle."
+    equals = [one for one in among if len(one.unsettled(accepted)) == left]
+    if grade == "good":
+        yield "Every kind of model that was trained on it treats the groups evenly."
+    elif grade != "not measured":
+        yield "It is not clearly fair, but no choice with as few cautions is graded fairer."
+    if others := sum(one.fairness_grade == grade for one in equals) - 1:
+        yield f"Of the {others + 1} such choices, it is the most useful."
+    if (changed := best.record.relabeling) and changed.labels_changed:
+        yield (
+            f"For fairness it changes {percent(changed.labels_changed)} of the outcomes, so it "
+            "suits training a model, and not counting how common the outcome is."
+        )
+    if any(len(one.unsettled(accepted)) < left for one in sound):
+        yield "Another choice has fewer cautions, but its cells are not true of real people."
