@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 LOWEST ?= .venv-lowest
 
-.PHONY: demo test test-lowest lint bench reproduce
+.PHONY: demo app test test-lowest lint bench reproduce
 
 demo: $(VENV)/.base
 	$(BIN)/fairveil demo
+
+app: $(VENV)/.app
+	@$(BIN)/fairveil app
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
@@ -56,6 +59,6 @@ $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-$(VENV)/.all $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
+$(VENV)/.all $(VENV)/.app $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
 	touch $@

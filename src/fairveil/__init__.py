@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from fairveil.jobs.release import release
     from fairveil.jobs.tune import tune
     from fairveil.jobs.verify import verify
+    from fairveil.page.serving import app
     from fairveil.pipeline.estimator import FairPipeline
     from fairveil.pipeline.registry import register
     from fairveil.plan import Plan
@@ -34,6 +35,7 @@ __all__ = [
     "GuaranteeError",
     "InputError",
     "Plan",
+    "app",
     "assess",
     "attack",
     "dataset",
@@ -54,6 +56,7 @@ __getattr__, __dir__ = exports(
     __name__,
     {job: f"jobs.{job}" for job in _JOBS}
     | {"CellEncoder": "table.encoding", "Plan": "plan", "read_table": "table.reading"}
+    | {"app": "page.serving"}
     | {"Description": "description", "register": "pipeline.registry"}
     | {"FairPipeline": "pipeline.estimator", "Cancelled": "progress", "watching": "progress"}
     | dict.fromkeys(("FairveilError", "GuaranteeError", "InputError"), "errors")

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import fairveil
-from fairveil.cli import assess, attack, metrics, publishing, tune
+from fairveil.cli import assess, attack, metrics, page, publishing, tune
 from fairveil.cli.passwords import passwords_hidden
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
@@ -25,6 +25,7 @@ app = typer.Typer(
 )
 for command in (
     publishing.demo,
+    page.app,
     publishing.inspect,
     publishing.release,
     publishing.verify,

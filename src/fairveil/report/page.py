@@ -49,7 +49,7 @@ def _environment() -> Environment:
         autoescape=True,
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
-        finalize=_shown,
+        finalize=shown,
         # A template is seldom rendered twice, so folding its constants costs more than it saves.
         optimized=False,
     )
@@ -84,7 +84,7 @@ def _environment() -> Environment:
     return environment
 
 
-def _shown(value: Any) -> Any:
+def shown(value: Any) -> Any:
     # Markup is a subclass of str, and is ours. Plain text may be a user's.
     return (
         formats.printable(value)

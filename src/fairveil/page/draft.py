@@ -1,0 +1,150 @@
+"""The open table, and the plan that is being written for it."""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+from fairveil.addresses import file_of, is_address
+from fairveil.errors import InputError, refuse
+from fairveil.jobs.inspect import inspect
+from fairveil.jobs.preview import Preview, preview
+from fairveil.page.uploads import Uploads
+from fairveil.pipeline.names import respell
+from fairveil.plan import Plan
+from fairveil.plan.editing import Keys, key_at, with_new_guesses
+from fairveil.plan.input import Input
+from fairveil.plan.salvage import Salvage, salvage
+from fairveil.privacy.roles.records import ColumnGuess, Inspection
+from fairveil.table.reading import Remembering
+from fairveil.table.reading.doubts import Doubt
+
+
+class Place(NamedTuple):
+    """A field, and the screen that it is on."""
+
+    screen: str = ""
+    field: str = ""
+
+
+class Draft:
+    """`keys` are as they were entered, mistakes included, so that no choice is ever lost.
+
+    `blame` has the field whose change brought each mistake. `unread` says why there is no
+    `preview`. `asked` are the table's doubts so far, which stay in view once they are answered.
+    """
+
+    def __init__(self, uploads: Uploads) -> None:
+        self.uploads = uploads
+        self.table: str | None = None
+        self.keys: Keys = {"format": 1, "columns": {}}
+        self.is_loaded = False
+        self.inspection: Inspection | None = None
+        self.preview: Preview | None = None
+        self.unread = ""
+        self.blame: dict[str, Place] = {}
+        self.asked: dict[tuple[str, ...], list[Doubt]] = {}
+        self._guessed: Keys = {}
+        self._names: list[str] = []
+        self._read = Remembering()
+        self._inspected_with: Input | None = None
+
+    @property
+    def name(self) -> str:
+        """An address may hold a password."""
+        return path.name if (path := file_of(self.table)) else "a database"
+
+    @property
+    def guesses(self) -> tuple[ColumnGuess, ...]:
+        return self.inspection.columns if self.inspection and self.preview else ()
+
+    @property
+    def mistakes(self) -> list[str]:
+        return self.preview.mistakes if self.preview else self._confined().mistakes
+
+    def plan(self) -> Plan:
+        """The plan to run."""
+        if self.preview is None:
+            raise InputError("Open a table first.")
+        if self.mistakes:
+            raise InputError("The plan has a mistake. Mend that first.")
+        return self.preview.plan
+
+    def open(self, table: str, keys: Keys | None = None) -> None:
+        """A loaded plan stays. Otherwise the plan starts as `keys`, or from the guesses."""
+        if self.table and self.table != table:
+            self.uploads.remove(Path(self.table))
+        self.table, self.asked, self._names = table, {}, []
+        self._read, self._inspected_with = Remembering(), None
+        if keys:
+            self.is_loaded = False
+            self._look(keys)
+        kept = self.keys if self.is_loaded else {"format": 1, "columns": {}}
+        self.change(keys or kept, Place())
+
+    def load(self, keys: Keys) -> None:
+        """An earlier plan. One with a mistake in its keys is refused, and changes nothing."""
+        refuse((found := salvage(Plan, keys)).mistakes)
+        self.is_loaded, self.blame = True, {}
+        self.change(found.plan.to_dict(), Place())
+
+    def start_again(self) -> None:
+        self.is_loaded, self._names, self._inspected_with = False, [], None
+        self.change({"format": 1, "columns": {}, "input": self.keys.get("input", {})}, Place())
+
+    def change(self, keys: Keys, place: Place) -> None:
+        before = self.mistakes
+        self._look(keys)
+        self.blame = {
+            one: self.blame.get(one, Place()) if one in before else place for one in self.mistakes
+        }
+
+    def _look(self, keys: Keys) -> None:
+        self.keys, self.preview, self.unread = keys, None, ""
+        if self.table is None:
+            return
+        try:
+            if (settings := self._confined().plan.input) != self._inspected_with:
+                self._inspect(self.table, settings)
+            if self.is_loaded and not (found := salvage(Plan, self.keys)).mistakes:
+                self.keys = respell(found.plan, self._names, ())[0]
+            self.preview = preview(self.table, self._confined(), self._read)
+            loaded = self.preview.loaded
+            self._ask(*loaded.decisions, *loaded.doubts.values())
+        except InputError as error:
+            self.unread = error.args[0]
+            self._ask(self.unread)
+
+    def _confined(self) -> Salvage[Plan]:
+        on_server = is_address(self.table) and file_of(self.table) is None
+        return self.uploads.confined(self.keys, on_server=on_server)
+
+    def _inspect(self, table: str, settings: Input) -> None:
+        self._inspected_with = None
+        found: Inspection = inspect(table, **settings.model_dump(exclude_none=True))._record
+        if not found.columns:
+            names = [one.name for one in found.tables]
+            cause = "The database has several tables."
+            raise InputError(Doubt(cause, "Name one.", "table_name", choices=names))
+        guessed, names = tomllib.loads(found.starter_plan), [one.name for one in found.columns]
+        if names == self._names and not self.is_loaded:
+            self.keys = with_new_guesses(self.keys, self._guessed, guessed, names)
+        elif not self.is_loaded:
+            # The draft's settings name a catalog as the user does, and the guesses as it is kept.
+            settings_given = guessed.get("input", {}) | self.keys.get("input", {})
+            self.keys = guessed | ({"input": settings_given} if settings_given else {})
+        self.inspection, self._guessed, self._names = found, guessed, names
+        self._inspected_with = self._confined().plan.input
+
+    def _ask(self, *messages: str) -> None:
+        answered = {
+            setting: doubts
+            for setting, doubts in self.asked.items()
+            if key_at(self.keys, ["input", *setting]) is not None
+        }
+        open_now: dict[tuple[str, ...], list[Doubt]] = {}
+        for doubt in messages:
+            if isinstance(doubt, Doubt):
+                open_now.setdefault(doubt.setting, []).append(doubt)
+        self.asked = answered | open_now

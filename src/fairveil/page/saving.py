@@ -1,0 +1,39 @@
+"""The plan as a file that the command runs."""
+
+from __future__ import annotations
+
+import copy
+import io
+import zipfile
+
+import tomli_w
+
+from fairveil.jobs.writing.ownership import PLAN
+from fairveil.page.uploads import base_name
+from fairveil.page.workspace import Workspace
+from fairveil.plan.editing import Keys
+from fairveil.plan.paths import files_named
+
+
+def command(seed: int) -> str:
+    return f"fairveil release TABLE --plan {PLAN} --out release --seed {seed}"
+
+
+def plan_text(workspace: Workspace, keys: Keys | None = None) -> str:
+    """With any mistakes, so that unfinished work can be saved too."""
+    header = f"# To repeat the page's release: {command(workspace.seed)}\n"
+    return header + tomli_w.dumps(keys or workspace.draft.keys)
+
+
+def with_hierarchies(workspace: Workspace) -> bytes:
+    """A zip of the plan, and beside it the hierarchies that it names."""
+    keys, content = copy.deepcopy(workspace.draft.keys), io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, file in enumerate(files_named(keys), 1):
+            if file.kind == "hierarchy" and (upload := workspace.uploads.named.get(file.path)):
+                name = base_name(file.path)
+                name = f"{number}-{name}" if name in (PLAN, *archive.namelist()) else name
+                archive.write(upload, name)
+                file.holder[file.key] = name
+        archive.writestr(PLAN, plan_text(workspace, keys))
+    return content.getvalue()
