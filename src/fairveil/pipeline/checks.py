@@ -9,7 +9,7 @@ from typing import Any
 from fairveil.description import Description
 from fairveil.errors import refuse, suggest
 from fairveil.pipeline.names import leveled
-from fairveil.pipeline.options import option_mistakes, parameters_of
+from fairveil.pipeline.options import asks_for_diversity, guarded_by, option_mistakes, parameters_of
 from fairveil.pipeline.registry import OPTIONS_FOR, Side, method_class, methods_of
 from fairveil.pipeline.related.plans import table_mistakes
 from fairveil.pipeline.rules import rounding_mistakes, rule_mistakes, rules_in_force
@@ -189,12 +189,8 @@ def _importance(plan: Plan) -> Iterator[str]:
             yield Lack(f"[privacy] {mistake}", "columns.quasi")
 
 
-def _asks_for_diversity(plan: Plan) -> bool:
-    return bool(plan.privacy and {"l", "t"} & plan.privacy.options.keys())
-
-
 def _diversity(plan: Plan) -> Iterator[str]:
-    if _asks_for_diversity(plan) and not plan.columns.sensitive:
+    if asks_for_diversity(plan) and not plan.columns.sensitive:
         text = "l and t protect sensitive columns. Name one under [columns] sensitive."
         yield Lack(text, "columns.sensitive")
 
@@ -268,7 +264,7 @@ def _scope(plan: Plan) -> Iterator[str]:
                 f"{method!r} replaces {name!r}, so [rules] cannot be checked on it. Leave it out "
                 "of [fairness] columns."
             )
-        if _asks_for_diversity(plan) and name in plan.columns.sensitive:
+        if name in guarded_by(plan):
             yield (
                 f"{method!r} would encode the sensitive column {name!r}, where l and t cannot "
                 "protect it. Leave it out of [fairness] columns."

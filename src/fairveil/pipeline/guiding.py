@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fairveil.arrays import Indexes
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check
+from fairveil.pipeline.options import guarded_by
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import method_class, methods_of
 from fairveil.pipeline.related.plans import events_known
@@ -27,12 +28,6 @@ from fairveil.privacy.series.holding_back import hold_back
 def takes_guide(plan: Plan) -> bool:
     """Whether the plan's method can keep given people apart. That takes Mondrian's cuts."""
     return hasattr(method_class("privacy", plan), "_guide")
-
-
-def guarded_by(plan: Plan) -> list[str]:
-    """The columns that l and t cover."""
-    asked = plan.privacy.options if plan.privacy else {}
-    return plan.columns.sensitive if {"l", "t"} & asked.keys() else []
 
 
 def codes_of(source: Source, seed: int) -> pd.Index:

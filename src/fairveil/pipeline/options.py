@@ -90,6 +90,15 @@ def budget_terms(plan: Plan) -> dict[str, Any] | None:
     return {name: given.get(name, options[name].default) for name in terms}
 
 
+def asks_for_diversity(plan: Plan) -> bool:
+    return bool(plan.privacy and {"l", "t"} & plan.privacy.options.keys())
+
+
+def guarded_by(plan: Plan) -> list[str]:
+    """The columns that l and t cover."""
+    return plan.columns.sensitive if asks_for_diversity(plan) else []
+
+
 def check_options(side: Side, plan: Plan) -> None:
     refuse(option_mistakes(side, plan)[0])
 

@@ -13,8 +13,8 @@ from fairveil.compat import as_text
 from fairveil.errors import InputError
 from fairveil.findings import Caution, Check
 from fairveil.formats import listed
-from fairveil.pipeline.guiding import codes_of, guarded_by, takes_guide
-from fairveil.pipeline.options import budget_terms
+from fairveil.pipeline.guiding import codes_of, takes_guide
+from fairveil.pipeline.options import budget_terms, guarded_by
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import methods_of
 from fairveil.pipeline.related.plans import events_known, hidden_by, plan_of

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from fairveil.formats import listed
 from fairveil.jobs.inspecting.examining import Examined, examine
+from fairveil.pipeline.related import SHARED_INPUT
 from fairveil.plan.base import folded
 from fairveil.plan.input import Input
 from fairveil.plan.tables import name_conflicts
@@ -19,8 +20,6 @@ from fairveil.report.starter_plan import K
 from fairveil.table.reading import TableLike
 from fairveil.table.reading.raw import headers_for
 
-# The settings that are about how values are written, and so hold for the whole database.
-_SHARED = {"decimal", "day_first", "latest_year", "mixed", "case"}
 _LONGEST_NAME = 56
 
 
@@ -117,7 +116,7 @@ def _related(
     main: Sequence[ColumnGuess],
     earlier: Sequence[RelatedGuess],
 ) -> RelatedGuess:
-    shared = settings.model_dump(include=_SHARED, exclude_none=True)
+    shared = settings.model_dump(include=SHARED_INPUT, exclude_none=True)
     found = examine(database, Input(table_name=table.name, **shared), [person])
     frame = found.loaded.frame
     person = headers_for(person, list(frame))[0]

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from fairveil.errors import InputError, mistakes_in, refuse
 from fairveil.findings import Note
 from fairveil.pipeline.registry import methods_of
+from fairveil.pipeline.related import SHARED_INPUT
 from fairveil.plan import Plan
 from fairveil.plan.base import folded
 from fairveil.plan.mistakes import Lack
@@ -16,8 +17,6 @@ MAIN_ALONE = Note(
     "main_alone", "Models, attacks and loss are of the main table alone, without its [tables]."
 )
 
-# One system exported all the tables, so its way of spelling values holds for each.
-_OF_VALUES = {"decimal", "day_first", "latest_year", "mixed", "case"}
 _CELLS = {
     "separate": "keeps a person's sensitive values apart, and their events could give those away",
     "drawn": "draws rows that are nobody's, so no event could belong to one",
@@ -33,7 +32,7 @@ def plan_of(plan: Plan, name: str) -> Plan:
     related, keys = plan.tables[name], plan.to_dict()
     own = keys["tables"][name]
     columns = related.columns.model_dump(exclude_unset=True) | {"person_codes": True}
-    shared = {key: value for key, value in keys.get("input", {}).items() if key in _OF_VALUES}
+    shared = {key: value for key, value in keys.get("input", {}).items() if key in SHARED_INPUT}
     privacy: dict[str, object] = {"method": "none"}
     if events_known(plan) and related.quasi and plan.privacy:
         privacy = {"method": "mondrian", "k": plan.privacy.k}

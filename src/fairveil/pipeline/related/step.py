@@ -9,8 +9,9 @@ import pandas as pd
 
 from fairveil.errors import GuaranteeError
 from fairveil.findings import Check
-from fairveil.pipeline.guiding import guarded_by, promise_of, tally_events, treated_events
+from fairveil.pipeline.guiding import promise_of, tally_events, treated_events
 from fairveil.pipeline.notation import in_notation
+from fairveil.pipeline.options import guarded_by
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.related.plans import events_known
 from fairveil.pipeline.source import Source
