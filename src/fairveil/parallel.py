@@ -18,10 +18,10 @@ import joblib
 import pyarrow
 from threadpoolctl import threadpool_limits
 
+from fairveil.dask_tasks import DaskTasks, ask_workers
 from fairveil.errors import InputError
 from fairveil.extras import require
 from fairveil.progress import quietly, step
-from fairveil.watched import Watched, ask_workers
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -135,17 +135,17 @@ def each_result(
     import cloudpickle
 
     packed = [cloudpickle.dumps(task) for task in tasks]
-    watched = Watched(client, _remote, cloudpickle.dumps((function, shared)), packed, PATIENCE)
-    with closing(watched):
+    calls = DaskTasks(client, _remote, cloudpickle.dumps((function, shared)), packed, PATIENCE)
+    with closing(calls):
         for at in range(len(tasks)):
-            yield _result(watched, at)
+            yield _result(calls, at)
 
 
-def _result(watched: Watched, at: int) -> Any:
+def _result(calls: DaskTasks, at: int) -> Any:
     from distributed import KilledWorker
 
     try:
-        failed, result = watched.result(at)
+        failed, result = calls.result(at)
     except KilledWorker:
         raise InputError(
             "One task killed each worker that ran it, most likely for lack of memory. Give the "

@@ -15,7 +15,7 @@ from support import QUASI, people, plan, run
 import fairveil
 from fairveil import parallel
 from fairveil.cluster import pieces, sampling
-from fairveil.watched import Watched
+from fairveil.dask_tasks import DaskTasks
 
 GUARDED = plan(
     privacy={"l": 3, "t": 0.25}, columns={"sensitive": ["diagnosis", "visits"], "keep": []}
@@ -116,16 +116,16 @@ def test_a_release_in_regions_holds_for_the_whole(client, source, tmp_path):
 
 def test_a_release_survives_a_worker_that_restarts(client, source, tmp_path, monkeypatch):
     """It restarts when tasks have been handed out and no result has been fetched."""
-    result, restarted = Watched.result, []
+    result, restarted = DaskTasks.result, []
 
-    def waiting(watched, at):
+    def waiting(tasks, at):
         if not restarted:
-            (future := watched._futures[at]).result()
+            (future := tasks._futures[at]).result()
             restarted.append(client.who_has([future])[future.key][0])
             client.restart_workers(restarted)
-        return result(watched, at)
+        return result(tasks, at)
 
-    monkeypatch.setattr(Watched, "result", waiting)
+    monkeypatch.setattr(DaskTasks, "result", waiting)
     fairveil.release(source[0], GUARDED, scheduler=client, out=tmp_path)
     assert restarted[0] not in client.nthreads()
     assert_sound(tmp_path, source[1])

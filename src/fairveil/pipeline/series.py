@@ -184,7 +184,7 @@ def check_same_people(source: Source, seed: int) -> None:
         )
 
 
-def as_written(
+def as_earlier(
     made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame]
 ) -> Earlier | None:
     """The run's release as a later one would see it. None if none could follow its people."""
@@ -227,7 +227,7 @@ def series_of(
     source = made.source
     if not source.earlier or budget_terms(source.plan):
         return budget_of(source), []
-    latest = as_written(made, table, related)
+    latest = as_earlier(made, table, related)
     assert latest is not None
     assert source.plan.privacy is not None
     found, checks = cross(source.earlier, latest, codes_of(source, made.seed), source.plan.privacy)

@@ -25,7 +25,7 @@ from fairveil.jobs.releasing.publishing import (
 from fairveil.jobs.writing.output import PathLike, staged
 from fairveil.jobs.writing.ownership import KEY, PERSONS
 from fairveil.pipeline.records import Run
-from fairveil.pipeline.series import as_written
+from fairveil.pipeline.series import as_earlier
 from fairveil.privacy.separate import SENSITIVE_FILE, take_apart
 from fairveil.report import Report, Reported
 from fairveil.results import ReleaseRecord
@@ -105,7 +105,7 @@ class Release(Reported):
             for name, events in made.related.items()
         }
         self._keep_private(draft.private)
-        if made.source.secret and (latest := as_written(made, written, related)):
+        if made.source.secret and (latest := as_earlier(made, written, related)):
             store(draft.private, latest, made.source.earlier)
         public, record = replace(public, tables=tables), replacing(record, over) if over else record
         self.report = draft.publish(public, record, made.source)

@@ -53,7 +53,7 @@ def ask_workers(client: Any, seconds: float, question: Callable[..., Any], *of: 
     return answers.result(seconds)
 
 
-class Watched:
+class DaskTasks:
     """Calls of `function` with what was pickled as `shared`, one for each of `tasks`.
 
     `patience` is for how many seconds no worker may work, as while a batch queue starts them.
