@@ -86,6 +86,10 @@ class Run:
         return with_columns(self.table, {n: cells for n, cells in added if n and cells is not None})
 
     @property
+    def published_related(self) -> dict[str, pd.DataFrame]:
+        return {name: events.published for name, events in self.related.items()}
+
+    @property
     def columns(self) -> list[ColumnRecord]:
         """Each column's role and treatment."""
         return column_records(self.source, self.basis.released)

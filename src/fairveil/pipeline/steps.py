@@ -222,9 +222,10 @@ def vouch(made: Run) -> Run:
     """Verify what an outside method made, as `assess` and `tune` would take it on trust."""
     if not all(check.passed for check in budget_checks(made)):
         raise GuaranteeError(budget_checks(made))
-    outside = made.deidentifier is not None and not is_built_in(type(made.deidentifier))
-    if outside and not (found := verify_run(made, made.published)).passed:
-        raise GuaranteeError(found.checks)
+    if made.deidentifier is not None and not is_built_in(type(made.deidentifier)):
+        found = verify_run(made, made.published, made.published_related)
+        if not found.passed:
+            raise GuaranteeError(found.checks)
     return made
 
 

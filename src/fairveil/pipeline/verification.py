@@ -36,16 +36,11 @@ from fairveil.table.groups import NO_OUTCOME, with_intersections
 from fairveil.table.weights import survey_weights_in
 
 
-def verify_run(
-    made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame] | None = None
-) -> Verification:
-    """Verify `table`, the run's in memory or as read back, against the plan and the source.
-
-    Its `related` tables are by default the run's in memory.
-    """
+def verify_run(made: Run, table: pd.DataFrame, related: Mapping[str, pd.DataFrame]) -> Verification:
+    """Verify a run's tables, in memory or as read back, against the plan and the source."""
     found, joined, plan = _verify_alone(made, table), {}, made.basis.plan
     for name, events in made.related.items():
-        own = events.published if related is None else related[name]
+        own = related[name]
         alone = _verify_alone(events, own)
         owners = made.source.related[name].owners[events.source_rows]
         theirs = table[plan.columns.person].set_axis(made.source_rows).reindex(owners)

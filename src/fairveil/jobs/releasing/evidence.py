@@ -69,8 +69,7 @@ _CENSUS = 1.05
 def prepare_release(source: Source, seed: int) -> tuple[Run, ReleaseRecord]:
     """A run that passed every check in memory, with its evidence. Else, GuaranteeError."""
     made, record = gather_evidence(source, seed)
-    related = {name: one.published for name, one in made.related.items()}
-    return made, examine(record, made, made.published, related)
+    return made, examine(record, made, made.published, made.published_related)
 
 
 def examine(
