@@ -16,7 +16,7 @@ from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import method_class, methods_of
 from fairveil.pipeline.related.plans import events_known
 from fairveil.pipeline.related.tracing import event_keys, telling_columns
-from fairveil.pipeline.source import Source, person_ids
+from fairveil.pipeline.source import Source
 from fairveil.pipeline.treating import secret_of, treat
 from fairveil.plan import Plan
 from fairveil.privacy.criteria import Guarded
@@ -30,17 +30,12 @@ def takes_guide(plan: Plan) -> bool:
     return hasattr(method_class("privacy", plan), "_guide")
 
 
-def codes_of(source: Source, seed: int) -> pd.Index:
-    """Each person's code under the run's secret."""
-    return pd.Index(secret_of(source, seed).codes(person_ids(source.table, source.plan)[1]))
-
-
 def guided(source: Source, seed: int) -> Source:
     plan, known = source.plan, events_known(source.plan)
     crossed = bool(source.earlier) and not methods_of(plan).privacy.spends_budget
     if not (plan.privacy and takes_guide(plan) and (crossed or known)):
         return source
-    table, codes = treat(Run.of(source, seed)).table, codes_of(source, seed)
+    table, codes = treat(Run.of(source, seed)).table, source.codes_under(secret_of(source, seed))
     guide = Guide(*np.zeros((2, len(table)), dtype=np.intp))
     if crossed:
         guide = hold_back(codes, table[guarded_by(plan)], source.earlier, plan.privacy)

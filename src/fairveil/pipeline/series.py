@@ -13,7 +13,7 @@ from fairveil.compat import as_text
 from fairveil.errors import InputError
 from fairveil.findings import Caution, Check
 from fairveil.formats import listed
-from fairveil.pipeline.guiding import codes_of, takes_guide
+from fairveil.pipeline.guiding import takes_guide
 from fairveil.pipeline.options import budget_terms, guarded_by
 from fairveil.pipeline.records import Run
 from fairveil.pipeline.registry import methods_of
@@ -99,16 +99,17 @@ def told_by(source: Source) -> dict[str, list[str]]:
 def with_people(
     release: Earlier,
     ids: pd.Index,
+    codes: pd.Index,
     secret: Secret,
     classes: Indexes,
     table: pd.DataFrame,
     labels: Mapping[str, Labels],
 ) -> Earlier:
-    """`ids` and `classes` are those of the rows of its main `table`."""
+    """`ids`, `codes` and `classes` are those of the rows of its main `table`."""
     columns = {ALIKE: secret.numbers(alike(ids), ALIKE).view("int64"), CLASS: classes}
     for number, name in enumerate(release.guarded):
         columns[str(number)] = unpooled(table[name], labels.get(name)).array
-    return replace(release, people=pd.DataFrame(columns, pd.Index(secret.codes(ids))))
+    return replace(release, people=pd.DataFrame(columns, codes))
 
 
 def weakenings(plan: Plan, earlier: Earlier) -> Iterator[str]:
@@ -165,12 +166,13 @@ def redrawn(source: Source) -> Iterator[Caution]:
         yield Caution("redrawn", text, tuple(names))
 
 
-def check_same_people(source: Source, seed: int) -> None:
+def check_same_people(source: Source, secret: Secret) -> None:
     """Someone whose ID is respelled would pass for a newcomer, and lose their earlier cover."""
     ids = one_row_each(source, "--previous needs one row a person")
-    codes, people = codes_of(source, seed), pd.concat([one.people[ALIKE] for one in source.earlier])
+    codes = source.codes_under(secret)
+    people = pd.concat([one.people[ALIKE] for one in source.earlier])
     new = ids[~codes.isin(people.index)]
-    spellings = pd.Index(secret_of(source, seed).numbers(alike(new), ALIKE).view("int64"))
+    spellings = pd.Index(secret.numbers(alike(new), ALIKE).view("int64"))
     name = source.plan.columns.person
     if slips := int(spellings.isin(people[~people.index.isin(codes)]).sum()):
         raise InputError(
@@ -198,15 +200,16 @@ def as_earlier(
     latest = replace(described(source.plan), told_by=told_by(source))
     classes = classes_of(table, source.plan.columns.quasi)
     if latest.events_known:
-        codes = pd.Index(as_text(table[source.plan.columns.person]))
+        written = pd.Index(as_text(table[source.plan.columns.person]))
         events = {name: _events(made, name, own, secret) for name, own in related.items()}
         tables = [
-            (codes.get_indexer(one[OWNER]), classes_of(one, [ITEM, _LINEAGE]))
+            (written.get_indexer(one[OWNER]), classes_of(one, [ITEM, _LINEAGE]))
             for one in events.values()
         ]
         classes = Histories(classes, tables).whole
         latest = replace(latest, events=pd.concat(events.values()).drop(columns=_LINEAGE))
-    return with_people(latest, ids[made.source_rows], secret, classes, table, source.labels)
+    rows, codes = made.source_rows, source.codes_under(secret)
+    return with_people(latest, ids[rows], codes[rows], secret, classes, table, source.labels)
 
 
 def _events(made: Run, name: str, written: pd.DataFrame, secret: Secret) -> pd.DataFrame:
@@ -230,7 +233,8 @@ def series_of(
     latest = as_earlier(made, table, related)
     assert latest is not None
     assert source.plan.privacy is not None
-    found, checks = cross(source.earlier, latest, codes_of(source, made.seed), source.plan.privacy)
+    codes = source.codes_under(secret_of(source, made.seed))
+    found, checks = cross(source.earlier, latest, codes, source.plan.privacy)
     return Series(list(source.earlier), found, doubts=(*source.doubts, *redrawn(source))), checks
 
 

@@ -70,6 +70,7 @@ class Source:
     of_someone: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, dtype=bool))
     # Filled when first needed, and shared by `under`, so that many plans hash one table once.
     _digest: list[int] = field(default_factory=list, init=False, repr=False)
+    _codes: dict[Secret, pd.Index] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def untreated(self) -> pd.DataFrame:
@@ -156,6 +157,12 @@ class Source:
             self._digest.append(int.from_bytes(digest.digest()))
         return self._digest[0]
 
+    def codes_under(self, secret: Secret) -> pd.Index:
+        """Each person's code, in the order of `person_ids`."""
+        if secret not in self._codes:
+            self._codes[secret] = pd.Index(secret.codes(person_ids(self.table, self.plan)[1]))
+        return self._codes[secret]
+
     def take(self, rows: NDArray[np.intp]) -> Source:
         """Some people, to judge a run on. That is of the main table alone."""
 
@@ -180,7 +187,9 @@ class Source:
         return replace(self, plan=plan).sharing_digest(self)
 
     def sharing_digest(self, other: Source) -> Source:
+        """For another source of the same rows: the digest and the codes are not hashed again."""
         object.__setattr__(self, "_digest", other._digest)
+        object.__setattr__(self, "_codes", other._codes)
         return self
 
 

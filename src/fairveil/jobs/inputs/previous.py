@@ -168,7 +168,7 @@ def following(
             found |= {release.id: release for release in _stored(one)}
     earlier = tuple(found[release.id] for release in _releases(previous))
     source = replace(source, earlier=earlier, doubts=tuple(doubts)).sharing_digest(source)
-    check_same_people(source, seed)
+    check_same_people(source, secret)
     return with_lineages(source, secret)
 
 
@@ -222,8 +222,8 @@ def _traced(
     except InputError as error:
         where = f"In the --previous-source of {previous.folder}"
         refuse(f"{where}: {one}" for one in mistakes_in(error))
-    classes = classes_of(main, plan.columns.quasi)
-    return with_people(previous.release, ids[rows], secret, classes, main, pool_labels(plan))
+    classes, codes = classes_of(main, plan.columns.quasi), pd.Index(secret.codes(ids[rows]))
+    return with_people(previous.release, ids[rows], codes, secret, classes, main, pool_labels(plan))
 
 
 def _check_ids(previous: Previous, main: pd.DataFrame, ids: pd.Index) -> list[Caution]:

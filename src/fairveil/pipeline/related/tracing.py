@@ -49,7 +49,7 @@ def with_lineages(source: Source, secret: Secret) -> Source:
     """Each event's lineage is a number, and 0 for one that was never released."""
     if not events_known(source.plan):
         return source
-    codes = pd.Index(secret.codes(person_ids(source.table, source.plan)[1]))
+    codes = source.codes_under(secret)
     related, doubts = dict(source.related), list(_renamed(source))
     for name, one in source.related.items():
         # The first line stands for no event, so that its lineage comes out as 0.
