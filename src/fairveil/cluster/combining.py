@@ -1,4 +1,4 @@
-"""The risk and loss of a table from those of its parts, where no class spans two of them."""
+"""The figures and checks of a table from those of its parts, where no class spans two of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from fairveil.privacy.records import GroupRisk, InformationLoss, Risk
+from fairveil.findings import Check
+from fairveil.privacy.identifiers.records import Identifier
+from fairveil.privacy.records import Diversity, GroupRisk, InformationLoss, RepeatedPeople, Risk
 
 _RISK_MEANS = ("prosecutor_mean", "share_above_threshold")
 _LOSS_MEANS = ("ncp", "mean_class_size", "discernibility", "classification_metric")
@@ -76,3 +78,39 @@ def _means(records: Sequence[Any], rows: Sequence[int], names: Sequence[str]) ->
         for name in names
         if getattr(records[0], name) is not None
     }
+
+
+def combined_checks(checks: Sequence[Check]) -> list[Check]:
+    """One of each kind. What a failed one counts is of some classes, and says so."""
+    worst = {one.code: one for one in checks}
+    failed = (one for one in checks if not one.passed)
+    worst |= {one.code: replace(one, found=f"in some classes, {one.found}") for one in failed}
+    return list(worst.values())
+
+
+def combined_diversity(each: Sequence[Diversity]) -> Diversity:
+    ratios = [one.c for one in each if one.c is not None]
+    c = max(ratios) if len(ratios) == len(each) else None
+    return Diversity(
+        each[0].column,
+        min(one.l for one in each),
+        max(one.t for one in each),
+        c,
+        sum(one.homogeneous_rows for one in each),
+        sum(one.blank_rows for one in each),
+    )
+
+
+def combined_repeats(found: list[RepeatedPeople]) -> list[RepeatedPeople]:
+    columns = {one.column: [o for o in found if o.column == one.column] for one in found}
+    return [
+        RepeatedPeople(name, min(one.k for one in each), sum(one.rows for one in each))
+        for name, each in columns.items()
+    ]
+
+
+def combined_identifiers(found: list[Identifier]) -> list[Identifier]:
+    """For each column, the kind that one piece had most of, with the rows of all."""
+    rows = {one.column: sum(o.rows for o in found if o.column == one.column) for one in found}
+    most = {one.column: one for one in sorted(found, key=lambda one: one.rows)}
+    return [replace(most[name], rows=count) for name, count in rows.items()]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from fairveil.cluster.checking import Checking, as_found, verify_parts
+from fairveil.cluster.checking.inputs import Checking, reading_of_any
+from fairveil.cluster.checking.verifying import verify_parts
 from fairveil.cluster.pieces import files_of
 from fairveil.cluster.support import check_divisible
 from fairveil.cluster.text_files import as_pieces
@@ -32,7 +33,7 @@ def verify_on_cluster(table: TableLike, plan: Plan, scheduler: Any) -> Verificat
     try:
         with hidden_in(home) as scratch, on_cluster(scheduler):
             pieces, _ = as_pieces(parts, WRITTEN if package else plan.input, scratch)
-            reading = as_found(pieces, plan, package.types if package else None)
+            reading = reading_of_any(pieces, plan, package.types if package else None)
             weights = weights_among(reading.types, reading.plan, package)
             found, _ = verify_parts(pieces, Checking(reading, weights, scratch))
     except OSError as error:

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairveil.cluster.checking import Checking, Origin, as_written, verify_parts
+from fairveil.cluster.checking.inputs import Checking, Origin, reading_of_ours
+from fairveil.cluster.checking.verifying import verify_parts
 from fairveil.cluster.combining import combined, combined_loss, risk_by_group
 from fairveil.cluster.dealing import Dealing, Dealt, dealt_out, group_names, outcome_counts
 from fairveil.cluster.parts import (
@@ -160,7 +161,7 @@ def _write(
         )
     truth = {one.name: truth_of(one.file, scratch) for one in files}
     origin = Origin(truth, sample.labels, sample.drawn_columns, routed.people, samples.rows, [once])
-    checking = Checking(as_written(plan, types), small.weight_column, scratch, origin)
+    checking = Checking(reading_of_ours(plan, types), small.weight_column, scratch, origin)
     verification, cells = verify_parts(written, checking)
     cells = cells.set_axis(np.searchsorted(samples.rows, cells.index))
     return _Written(found, routed, regions, dealt, weigher, verification, cells)
