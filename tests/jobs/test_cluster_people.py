@@ -11,11 +11,12 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from clusters import in_small_pieces_here
 from support import MARK
 
 import fairveil
 from fairveil import parallel
-from fairveil.cluster import parts, pieces, sampling
+from fairveil.cluster import parts, sampling
 from fairveil.pipeline import steps
 
 ROWS, QUASI = 1200, ["age", "sex", "zip"]
@@ -60,11 +61,7 @@ def sharing(*accepted, **keys):
 
 @pytest.fixture(autouse=True)
 def _small_pieces_here(monkeypatch):
-    monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 400)
-    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 300)
-    monkeypatch.setattr(parallel, "_connect", lambda address, stack: None)
-    for chart in ("bars", "lines", "intervals"):
-        monkeypatch.setattr(f"fairveil.report.charts.{chart}", lambda *_, **__: "")
+    in_small_pieces_here(monkeypatch, rows=400, sampled=300)
 
 
 class Desk:

@@ -6,11 +6,11 @@ import numpy as np
 import oracle
 import pandas as pd
 import pytest
+from clusters import in_small_pieces_here
 from support import MARK, QUASI, people, plan, privacy_plan
 
 import fairveil
-from fairveil import parallel
-from fairveil.cluster import exchange, pieces, reading, sampling
+from fairveil.cluster import exchange, reading
 
 ROWS = 800
 TABLE = fairveil.read_table(people(ROWS)).drop(columns="name")
@@ -20,11 +20,7 @@ ROW = np.arange(ROWS)
 
 @pytest.fixture(autouse=True)
 def _small_pieces_here(monkeypatch):
-    monkeypatch.setattr(pieces, "ROWS_AT_ONCE", 200)
-    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 200)
-    monkeypatch.setattr(parallel, "_connect", lambda address, stack: None)
-    for chart in ("bars", "lines", "intervals"):
-        monkeypatch.setattr(f"fairveil.report.charts.{chart}", lambda *_, **__: "")
+    in_small_pieces_here(monkeypatch, rows=200, sampled=200)
 
 
 @pytest.fixture
