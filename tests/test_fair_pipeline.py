@@ -143,14 +143,17 @@ def test_without_the_protected_columns_new_rows_need_none():
     assert (model.predict(X.drop(columns="sex")) == model.predict(X.assign(sex="F"))).all()
 
 
-def test_a_recipient_has_no_sanitizer():
+def test_a_sanitizer_also_changes_the_rows_to_predict_for():
     model = FairPipeline(fairness=Repair("sex", columns=["skill"]), random_state=0)
     rows = X[QUASI].assign(skill=X.skill + 20 * (X.sex == "M"))
     treated = model.fit(rows, y).predict_proba(rows)
-    exact = model.set_params(sanitize_new_rows=False).predict_proba(rows)
-    by_hand = np.column_stack([rows.sex == "F", rows.sex == "M", rows.skill])
-    assert exact == pytest.approx(model.estimator_.predict_proba(by_hand))
-    assert np.abs(exact - treated).mean() > 0.1
+
+    def by_hand(skill):
+        inputs = np.column_stack([rows.sex == "F", rows.sex == "M", skill])
+        return model.estimator_.predict_proba(inputs)
+
+    assert treated == pytest.approx(by_hand(model.fairness_.transform(rows).skill))
+    assert np.abs(by_hand(rows.skill) - treated).mean() > 0.1
 
 
 def test_latent_columns_are_de_identified_in_place_of_the_ones_that_they_replace():
@@ -164,7 +167,7 @@ def test_latent_columns_are_de_identified_in_place_of_the_ones_that_they_replace
             return table[self.columns_].sum(axis=1).to_frame("latent_1")
 
     parts = {"privacy": Mondrian(25, QUASI), "fairness": Summed("sex", columns=["skill"])}
-    model = FairPipeline(**parts, sanitize_new_rows=False).fit(X, y)
+    model = FairPipeline(**parts).fit(X, y)
     assert model.privacy_.quasi == ["latent_1", "sex"]
     assert model.score(X, y) > 0.7
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from fairveil.errors import InputError, suggest
 
@@ -66,8 +66,6 @@ class Description:
         Sentences on where a privacy method's protection ends, for the report and the data card.
     regional : bool, default False
         Whether a cluster can run it. That takes Mondrian's cuts, or a weigher.
-    searches : bool, default False
-        Whether Mitiband searches for its `weights` where the plan has none.
     slow : bool, default False
         Whether `tune` should try it only when it is named.
     common_values : bool, default False
@@ -91,9 +89,10 @@ class Description:
     summary: str = ""
     caveats: tuple[str, ...] = ()
     regional: bool = False
-    searches: bool = False
     slow: bool = False
     common_values: bool = False
+
+    searches: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.stage not in _POSSIBLE:
@@ -111,10 +110,9 @@ class Description:
                 f"Say {possible!r}."
             )
         by_region = self.stage == "weigh" or (self.cells == "range" and not self.suppresses)
-        if self.regional and (self.searches or not by_region):
+        if self.regional and not by_region:
             raise InputError(
-                "A cluster runs only ranges that keep every row, and weights that need no search. "
-                "Say regional=False."
+                "A cluster runs only ranges that keep every row, and weights. Say regional=False."
             )
         if isinstance(self.caveats, str):
             raise InputError("caveats should be a tuple of sentences, even where there is one.")
@@ -138,6 +136,12 @@ class Description:
         True
         """
         return replace(self, **fields)
+
+
+class Searched(Description):
+    """Of a weigher whose `weights` Mitiband searches for, where the plan has none."""
+
+    searches = True
 
 
 NO_METHOD = Description(stage=None)

@@ -203,7 +203,6 @@ def test_its_options_are_checked_by_their_hints():
         ({"caveats": "One."}, "tuple of sentences"),
         ({"regional": True}, "keep every row"),
         ({"regional": True, "suppresses": False}, "by Mondrian"),
-        ({"searches": True}, "searches=False"),
         ({"stage": "weigh", "cells": "exact", "guarantee": None}, "of the stage"),
         ({"cells": "separate", "guarantee": "l-diversity"}, "should take l, sensitive"),
         ({"refuses": {"colums.person": "No."}}, "Did you mean 'columns'"),

@@ -53,7 +53,7 @@ ATTRIBUTES = {
     Check: ("asked", "code", "columns", "found", "name"),
     ClusterRelease: ("report",),
     Dataset: ("credit", "plan", "plan_text", "table"),
-    Release: ("data", "key", "report", "sensitive"),
+    Release: ("data", "key", "report", "sensitive", "tables"),
     Spend: ("detail", "rho", "step"),
     Tuning: ("frontier", "plan", "report", "trials"),
     fairveil.GuaranteeError: ("checks", "report"),

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from fairveil.description import Searched
 from fairveil.errors import InputError
 from fairveil.fairness.base import TargetLike
 from fairveil.fairness.weigher import Weigher
@@ -18,7 +19,8 @@ from fairveil.table.groups import ProtectedLike
 class SearchedWeights(Weigher):
     """A job searches first, and fills in `weights` and the `threshold` that they were made for."""
 
-    description = Weigher.description.changed(
+    description = Searched(
+        stage="weigh",
         title="Mitiband, after Chester, 2021",
         summary=(
             "The column $weight holds a weight for each outcome in each of $groups. A search chose "
@@ -26,8 +28,6 @@ class SearchedWeights(Weigher):
             "Chester, 2021). They need not even out the outcomes in the table itself, and may lean "
             "further the other way."
         ),
-        regional=False,
-        searches=True,
     )
 
     def __init__(

@@ -51,15 +51,12 @@ class FairPipeline(ClassifierMixin, BaseEstimator):
         Such as `Mondrian` or `Synthetic`. It treats the training rows only.
     fairness : mitigation, default None
         Such as `Reweighing`, `Resampling`, `Relabeling` or `Transport`. If it has a `threshold`,
-        `predict` decides at that.
+        `predict` decides at that. A sanitizer also changes the rows to predict for.
     encoder : transformer or "passthrough", default None
         What turns cells into the classifier's inputs: by default a `CellEncoder`. Pass the cells
         through to a classifier that reads them itself, as `Mitiband` does.
     uses_protected : bool, default True
         Whether the methods' protected columns are among the inputs.
-    sanitize_new_rows : bool, default True
-        Whether a sanitizer also changes the rows to predict for. False is the recipient of a
-        release, who has no sanitizer. Latent columns are always made.
     random_state : int, default None
         Seeds each part that has no seed of its own.
 
@@ -67,8 +64,6 @@ class FairPipeline(ClassifierMixin, BaseEstimator):
     ----------
     estimator_, privacy_, fairness_, encoder_
         The fitted parts.
-    inputs_ : list of str
-        The columns that the encoder is given.
     notes_ : list of str
         What the methods say a reader of the result should know.
 
@@ -92,7 +87,6 @@ class FairPipeline(ClassifierMixin, BaseEstimator):
         fairness: Any = None,
         encoder: Any = None,
         uses_protected: bool = True,
-        sanitize_new_rows: bool = True,
         random_state: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -100,7 +94,6 @@ class FairPipeline(ClassifierMixin, BaseEstimator):
         self.fairness = fairness
         self.encoder = encoder
         self.uses_protected = uses_protected
-        self.sanitize_new_rows = sanitize_new_rows
         self.random_state = random_state
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
@@ -244,8 +237,7 @@ class FairPipeline(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "estimator_")
         if not isinstance(X, pd.DataFrame):
             raise InputError(f"FairPipeline takes a pandas DataFrame, not {type(X).__name__}.")
-        about = getattr(self.fairness_, "description", NO_METHOD)
-        if about.stage == "sanitize" and (self.sanitize_new_rows or about.cells == "latent"):
+        if getattr(self.fairness_, "description", NO_METHOD).stage == "sanitize":
             X = self.fairness_.transform(X)
         cells = in_notation(X[[column_of(X, name).name for name in self.inputs_]])
         if self.encoder_ is None:

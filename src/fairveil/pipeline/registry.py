@@ -16,7 +16,6 @@ from fairveil.errors import InputError, suggest
 from fairveil.fairness.relabeling.estimator import Relabeling
 from fairveil.fairness.resampling import Resampling
 from fairveil.fairness.sanitizers.base import Sanitizer
-from fairveil.fairness.searched import SearchedWeights
 from fairveil.fairness.weigher import Weigher
 from fairveil.plan import Plan
 from fairveil.privacy.base import Deidentifier
@@ -127,8 +126,6 @@ def _side_of(name: str, method: Any) -> Side:
         )
     if about.regional and side == "privacy" and not hasattr(method, "_locate"):
         raise InputError("A cluster cuts its regions by Mondrian. Subclass it, or drop regional.")
-    if about.searches and not issubclass(method, SearchedWeights):
-        raise InputError("Only Mitiband's weights are searched for. Say searches=False.")
     if about.stage == "deidentify" and not hasattr(method, "transform"):
         raise InputError(f"{method.__name__} needs a transform, for the rows that are held out.")
     for key in about.refuses:

@@ -157,9 +157,9 @@ def relabel(made: Run) -> Run:
         for name in [plan.columns.person]
         if name and origin.person is not None
     }
-    guard = diversity_guard(made, column) or rule_guard(made, column)
+    method._guard = diversity_guard(made, column) or rule_guard(made, column)
     with step("Relabeling"):
-        method.fit(with_columns(cells, whose), original=original, guard=guard)
+        method.fit(with_columns(cells, whose), original=original)
     donors = np.arange(len(origin.table))
     donors[rows] = rows[method.donors_]
     table = with_columns(

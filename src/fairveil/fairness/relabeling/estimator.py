@@ -58,13 +58,6 @@ class Relabeling(Mitigator):
     random_state : int, default None
         Seeds the models, and the values that changed outcomes take.
 
-    Attributes
-    ----------
-    threshold_ : float
-        The threshold that the labels were made for.
-    changed_ : array of bool
-        For each row that was fitted on, whether `fit_transform` changes its outcome.
-
     Examples
     --------
     >>> import pandas as pd
@@ -85,6 +78,8 @@ class Relabeling(Mitigator):
             "outcomes from elsewhere, since these would flatter it."
         ),
     )
+    # How a release keeps its l, t and rules. The run sets it.
+    _guard: Guard | None = None
 
     def __init__(
         self,
@@ -113,12 +108,11 @@ class Relabeling(Mitigator):
         y: Any = None,
         *,
         original: pd.DataFrame | None = None,
-        guard: Guard | None = None,
     ) -> Self:
         """`original` holds the same rows in the same order, exact, with every protected column.
 
         It sets how far each group's rate is moved, and a group that `X` does not show is guessed
-        by a model of other people's. `guard` is how a release keeps its l and t.
+        by a model of other people's.
         """
         self._begin_fit(X)
         if not (isinstance(self.threshold, int | float) and 0 <= self.threshold <= 1):
@@ -139,7 +133,7 @@ class Relabeling(Mitigator):
             return self._idle(f"no two groups have {_LEAST_GROUP} rows with an outcome each")
         if not self._inputs(X):
             return self._idle("there is no other column for a model to learn from")
-        self._relabel(X, original, labels, groups, guard)
+        self._relabel(X, original, labels, groups)
         return self if self.changed_.any() else self._idle("no change would even out the groups")
 
     def _relabel(
@@ -148,7 +142,6 @@ class Relabeling(Mitigator):
         original: pd.DataFrame | None,
         labels: NDArray[np.intp],
         groups: Groups,
-        guard: Guard | None,
     ) -> None:
         # These take long to import, and every plan's check imports this module.
         from fairveil.fairness.relabeling.models import GroupModel, LinearView, OutcomeModel
@@ -191,7 +184,7 @@ class Relabeling(Mitigator):
         def changes(setting: Setting) -> tuple[Rule, Floats, Mask]:
             rule = rule_for(rows.take(known), aims, self.threshold_, setting)
             urges = rule.urges(rows, favorable) * known
-            return rule, urges, guarded(urges, donors, favorable, guard)
+            return rule, urges, guarded(urges, donors, favorable, self._guard)
 
         def labels_for(setting: Setting) -> Mask:
             return (favorable ^ changes(setting)[2])[known]

@@ -62,8 +62,6 @@ class Trees(Deidentifier):
 
     Attributes
     ----------
-    rare_ : dict
-        By column, the number of rows whose own value is never drawn.
     notes_ : list of str
         What was pooled or left out.
 
