@@ -11,7 +11,7 @@ import numpy as np
 
 from fairveil.findings import Check
 from fairveil.privacy.identifiers.records import Identifier
-from fairveil.privacy.records import Diversity, GroupRisk, InformationLoss, RepeatedPeople, Risk
+from fairveil.privacy.records import GroupRisk, InformationLoss, RepeatedPeople, Risk
 
 _RISK_MEANS = ("prosecutor_mean", "share_above_threshold")
 _LOSS_MEANS = ("ncp", "mean_class_size", "discernibility", "classification_metric")
@@ -86,19 +86,6 @@ def combined_checks(checks: Sequence[Check]) -> list[Check]:
     failed = (one for one in checks if not one.passed)
     worst |= {one.code: replace(one, found=f"in some classes, {one.found}") for one in failed}
     return list(worst.values())
-
-
-def combined_diversity(each: Sequence[Diversity]) -> Diversity:
-    ratios = [one.c for one in each if one.c is not None]
-    c = max(ratios) if len(ratios) == len(each) else None
-    return Diversity(
-        each[0].column,
-        min(one.l for one in each),
-        max(one.t for one in each),
-        c,
-        sum(one.homogeneous_rows for one in each),
-        sum(one.blank_rows for one in each),
-    )
 
 
 def combined_repeats(found: list[RepeatedPeople]) -> list[RepeatedPeople]:

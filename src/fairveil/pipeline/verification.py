@@ -28,7 +28,7 @@ from fairveil.privacy.risk import Audience, classes_of
 from fairveil.privacy.rule_verifier import rule_checks
 from fairveil.privacy.separate import values_check
 from fairveil.privacy.survey_checks import totals_check
-from fairveil.privacy.verifier import sanitized_check, source_checks, verify_table
+from fairveil.privacy.verifier import sanitized_check, source_checks, treated_check, verify_table
 from fairveil.progress import step
 from fairveil.table.coverage import Coverage
 from fairveil.table.domain import Domain
@@ -66,9 +66,7 @@ def _verify_alone(made: Run, table: pd.DataFrame) -> Verification:
         own = [name for name in true if name not in drawn]
         checks = source_checks(table[own], origin.table, rows, origin.labels)
         if drawn:
-            found = sanitized_check(table[drawn], origin.table, rows, origin.labels)
-            asked = "each as its treatment drew it"
-            checks.append(replace(found, code="treatment", name="treated cells", asked=asked))
+            checks.append(treated_check(table[drawn], origin.table, rows, origin.labels))
         if changed := [
             name for name in basis.released if name not in (*true, *blurred, *relabeled)
         ]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -85,3 +87,17 @@ def _ordered_distance(
     beneath = (area[until] - area[turn]) - level * (until - turn)
     before_first = area[value[np.roll(is_last, 1)]]
     return (np.bincount(owner, above + beneath) + before_first) / max(len(overall) - 1, 1)
+
+
+def worst_diversity(each: Sequence[Diversity]) -> Diversity:
+    """Of one column, counted in several sets of classes."""
+    ratios = [one.c for one in each if one.c is not None]
+    c = max(ratios) if len(ratios) == len(each) else None
+    return Diversity(
+        each[0].column,
+        min(one.l for one in each),
+        max(one.t for one in each),
+        c,
+        sum(one.homogeneous_rows for one in each),
+        sum(one.blank_rows for one in each),
+    )

@@ -311,6 +311,16 @@ def sanitized_check(
     )
 
 
+def treated_check(
+    table: pd.DataFrame,
+    drawn: pd.DataFrame,
+    source_rows: NDArray[np.intp],
+    labels: Mapping[str, Labels],
+) -> Check:
+    asked = "each as its treatment drew it"
+    return Check("treatment", "treated cells", asked, *_truth(table, drawn, source_rows, labels))
+
+
 def _truth(
     table: pd.DataFrame,
     original: pd.DataFrame,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,8 +34,8 @@ from fairveil.privacy.risk import (
 from fairveil.privacy.survey_checks import class_weight_check, totals_check
 from fairveil.privacy.verifier import (
     risk_in_context,
-    sanitized_check,
     source_checks,
+    treated_check,
 )
 
 
@@ -107,9 +106,7 @@ def _against_source(
     true = [name for name in checking.own if name not in drawn]
     checks = [c for c in source_checks(rows[true], truth, each, origin.labels) if c.code == "cells"]
     if drawn:
-        found = sanitized_check(rows[drawn], truth, each, origin.labels)
-        asked = "each as its treatment drew it"
-        checks.append(replace(found, code="treatment", name="treated cells", asked=asked))
+        checks.append(treated_check(rows[drawn], truth, each, origin.labels))
     if name := checking.survey:
         written, original = (one[name].to_numpy(np.float64) for one in (rows, truth))
         # These few classes may have no weight at all.

@@ -21,13 +21,13 @@ from fairveil.cluster.checking.sending import send
 from fairveil.cluster.combining import (
     combined,
     combined_checks,
-    combined_diversity,
     combined_identifiers,
     combined_repeats,
 )
 from fairveil.cluster.pieces import Piece, shares_of, summed
 from fairveil.errors import InputError
 from fairveil.parallel import run_tasks
+from fairveil.privacy.diversity import worst_diversity
 from fairveil.privacy.records import Verification
 from fairveil.privacy.risk import (
     worst_first,
@@ -72,7 +72,7 @@ def verify_parts(pieces: list[Piece], checking: Checking) -> tuple[Verification,
         rows=rows,
         k=round(1 / risk.prosecutor_max),
         sensitive=[
-            combined_diversity(each) for each in zip(*(one.sensitive for one in found), strict=True)
+            worst_diversity(each) for each in zip(*(one.sensitive for one in found), strict=True)
         ],
         risk=risk,
         risk_with_all_columns=combined([one.with_all for one in found]),

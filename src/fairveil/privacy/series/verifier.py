@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairveil.findings import Check
 from fairveil.plan.sections import Privacy
-from fairveil.privacy.diversity import diversity_of
+from fairveil.privacy.diversity import diversity_of, worst_diversity
 from fairveil.privacy.records import Diversity
 from fairveil.privacy.risk import classes_of
 from fairveil.privacy.series.records import CLASS, Crossing, Earlier
@@ -37,11 +37,8 @@ def cross(
         each = [
             _diversity(own, values, asked) for values in shown if values.index.isin(own.index).any()
         ]
-        ratios = [one.c for one in each if one.c is not None]
         if each:
-            c = max(ratios) if len(ratios) == len(each) else None
-            worst = Diversity(name, min(one.l for one in each), max(one.t for one in each), c)
-            checks += diversity_checks(worst, asked)
+            checks += diversity_checks(replace(worst_diversity(each), column=name), asked)
     found = Crossing(
         smallest,
         joined=int((now & ~known).sum()),
