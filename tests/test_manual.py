@@ -14,7 +14,7 @@ from fairveil import cli
 from fairveil.evaluation.limits import METRICS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -99,6 +99,27 @@ def test_links_lead_somewhere():
     for page in PAGES:
         for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / link).exists(), (page.name, link)
+
+
+def anchors(page):
+    prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+    headings = re.findall(r"^#+ (.+)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_to_a_section_find_its_heading():
+    lost = [
+        (page.name, file, anchor)
+        for page in PAGES
+        for file, anchor in re.findall(r"\]\(([^):#]*)#([^)]+)\)", page.read_text("utf-8"))
+        if anchor not in anchors(page.parent / file if file else page)
+    ]
+    assert lost == []
+
+
+def test_the_readme_lists_every_page():
+    manual = (ROOT / "README.md").read_text("utf-8").partition("\n## Manual")[2]
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"/{page.name})" not in manual] == []
 
 
 def test_every_public_name_and_limit_is_listed():
