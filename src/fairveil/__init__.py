@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from fairveil.table.encoding import CellEncoder
     from fairveil.table.reading import read_table
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Cancelled",
