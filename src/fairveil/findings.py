@@ -93,6 +93,10 @@ class Caution:
     advice: str = field(default="", compare=False, metadata=UNLISTED)
     mends: tuple[Mend, ...] = field(default=(), compare=False, metadata=UNLISTED)
 
+    @property
+    def finding(self) -> str:
+        return self.text.removesuffix(self.advice).rstrip()
+
     def advising(self, advice: str, *mends: Mend) -> Self:
         return replace(self, text=f"{self.text} {advice}", advice=advice, mends=mends)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fairveil.findings import Caution
 from fairveil.formats import counted, significant
 from fairveil.results import ReleaseRecord
+from fairveil.verdict import mends
 
 CHANGES = {
     "reversed": "changes sign",
@@ -28,15 +29,17 @@ def lost_findings(record: ReleaseRecord) -> Iterator[Caution]:
         others = f", and {counted(more, 'other')} changed too" * bool(more)
         text = (
             f"In the analysis {name}, the finding on {worst.title} {CHANGES[str(worst.change)]} "
-            f"({figures}){others}. {_mend(record)}"
+            f"({figures}){others}."
         )
-        yield Caution("finding_lost", text, tuple(dict.fromkeys(term.column for term in lost)))
+        columns = tuple(dict.fromkeys(term.column for term in lost))
+        yield _advised(Caution("finding_lost", text, columns), record)
 
 
-def _mend(record: ReleaseRecord) -> str:
+def _advised(caution: Caution, record: ReleaseRecord) -> Caution:
     privacy, fairness = record.methods
     if fairness.stage in ("relabel", "sanitize", "resample"):
-        return "A mitigation changes findings on purpose: remove [fairness] for an analyst."
+        advice = "A mitigation changes findings on purpose: remove [fairness] for an analyst."
+        return caution.advising(advice, mends.mitigate("Take out the fairness step", None))
     if privacy.spends_budget:
-        return "Raise [privacy] epsilon, or release fewer columns."
-    return "Lower [privacy] k, or name fewer quasi-identifiers."
+        return caution.advising("Raise [privacy] epsilon, or release fewer columns.")
+    return caution.advising("Lower [privacy] k, or name fewer quasi-identifiers.")

@@ -17,18 +17,22 @@ from fairveil.attacks.records import (
 )
 from fairveil.attacks.suite import CONTROLLED
 from fairveil.estimates import Estimate
-from fairveil.findings import Caution, Note
+from fairveil.findings import Caution, Mend, Note
 from fairveil.formats import Style, interval, listed, percent, point, precise
 from fairveil.pipeline.registry import methods_of
 from fairveil.pipeline.sanitizing import untrue_columns
 from fairveil.privacy.risk import SMALLEST_CLASS, highest_risk
+from fairveil.verdict import mends
 from fairveil.verdict.context import Context
 
 # How far a whole interval must clear chance or zero. The best of many tries lies a little off.
 MARGIN = 0.02
 PROVES_NOTHING = "A failed attack proves nothing: a better attacker may succeed."
 _MOST_NAMES, _FEW_NAMES = 8, 4
-_SANITIZE = 'Set [fairness] method = "transport".'
+_SANITIZE = (
+    'Set [fairness] method = "transport".',
+    mends.mitigate("Change cells to hide the group", "transport"),
+)
 _LARGER = "Make its groups larger under [protected]."
 _OR_ELSE = {"membership": ", or withhold some of [columns] quasi", "inference": ", or set t"}
 # Drawn rows have no smallest class to bound the risk when an attempt is unlikely. This stands in.
@@ -114,11 +118,9 @@ def ran_in_full(attacks: Attacks | None, context: Context, rows: int) -> bool:
 
 def left_out(context: Context) -> Iterator[Caution]:
     if names := [name for name in _applying(context) if name in _not_asked(context)]:
-        text = (
-            f"The plan leaves out {_titles(names)}, so a leak would go unseen. Remove run from "
-            "[attacks]."
-        )
-        yield Caution("attacks_not_run", text)
+        text = f"The plan leaves out {_titles(names)}, so a leak would go unseen."
+        every = Mend("Try every attack", {("attacks", "run"): None})
+        yield Caution("attacks_not_run", text).advising("Remove run from [attacks].", every)
 
 
 def attack_notes(attacks: Attacks | None, context: Context) -> Iterator[Note]:
@@ -223,7 +225,7 @@ def _guessing_each(attack: AttributeInference, context: Context) -> Finding:
         for column, one in withheld.items()
     ]
     said = [
-        Caution(name, f"{text} {_SANITIZE}", (column,))
+        Caution(name, text, (column,)).advising(*_SANITIZE)
         for column, one in withheld.items()
         for text in _gives_away(column, one, context)
     ]
@@ -281,8 +283,8 @@ def _reconstruction(
         and beats_chance(attack.balanced_error.get(column), one.chance)
     ]
     if exposed:
-        text = f"From rebuilt rows, {listed(exposed, _MOST_NAMES)} can be guessed. {_SANITIZE}"
-        said.append(Caution("reconstruction", text, tuple(exposed)))
+        text = f"From rebuilt rows, {listed(exposed, _MOST_NAMES)} can be guessed."
+        said.append(Caution("reconstruction", text, tuple(exposed)).advising(*_SANITIZE))
     told = f"largest gain {_ranged(attack.gain, precise)}"
     asked = context.parsed.attacks
     if not said and context.knows_all and asked and (keys := asked.weakening):
@@ -359,21 +361,22 @@ def _controlled(name: str, attack: ControlledAttack, context: Context) -> Findin
     if name == "inference":
         known = context.exact if context.knows_all or not context.sharing else context.sharing.named
         exact = [n for n in exact if n in known and n not in secret]
-    larger = f"Raise [privacy] k{_first_try(judged, context)}{_OR_ELSE.get(name, '')}."
-    mend = context.mend_exact(exact) if exact else larger
+    caution = Caution(name, text, (*secret, *exact) or tuple(attack.columns))
+    caution = context.of_exact(caution, exact) if exact else _stronger(caution, judged, context)
+    return Finding(name, "leak", told, [caution])
+
+
+def _stronger(caution: Caution, judged: Estimate, context: Context) -> Caution:
+    """By a rule of thumb: such a risk falls about as the classes grow."""
+    about, hint, offered = context.privacy, "", []
+    if context.k and context.threshold and judged.high:
+        times = max(judged.high * context.attempt / context.threshold, 2)
+        k = 5 * math.ceil(context.k * times / 5)
+        hint, offered = f" (try {k})", [mends.raise_k(k)]
     if about.cells == "drawn":
         level = "Lower [privacy] epsilon" if about.spends_budget else "Raise [privacy] k"
-        mend = f"{level}, or release fewer columns."
-    columns = (*secret, *exact) or tuple(attack.columns)
-    return Finding(name, "leak", told, [Caution(name, f"{text} {mend}", columns)])
-
-
-def _first_try(judged: Estimate, context: Context) -> str:
-    """A rule of thumb: such a risk falls about as the classes grow."""
-    if not (context.k and context.threshold and judged.high):
-        return ""
-    times = max(judged.high * context.attempt / context.threshold, 2)
-    return f" (try {5 * math.ceil(context.k * times / 5)})"
+        return caution.advising(f"{level}, or release fewer columns.", *offered)
+    return caution.advising(f"Raise [privacy] k{hint}{_OR_ELSE.get(caution.code, '')}.", *offered)
 
 
 def _outsider(name: str, attack: ControlledAttack, judged: Estimate) -> str:

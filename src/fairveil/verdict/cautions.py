@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fairveil.attacks.records import Attacks
-from fairveil.findings import Caution
+from fairveil.findings import Caution, Mend
 from fairveil.formats import listed, percent
 from fairveil.pipeline.options import budget_terms
 from fairveil.privacy.records import Verification
 from fairveil.privacy.series.records import Series
 from fairveil.results import ReleaseRecord
+from fairveil.verdict import mends
 from fairveil.verdict.analyses import lost_findings
 from fairveil.verdict.attacks import FEWEST_TO_VOUCH, attack_cautions, left_out, ran_in_full
 from fairveil.verdict.contents import of_classes, of_identifiers, of_source
@@ -30,7 +31,8 @@ NO_GUARANTEE = "The method gives no formal guarantee, so only the attacks speak 
 _MOST_NAMES = 8
 _WEAK_EPSILON = 10
 _MANY_HELD = 0.1
-_GENERALIZE = 'Set [privacy] method = "mondrian" and k = 11.'
+_GENERALIZE = 'Set [privacy] method = "mondrian" and k = 11.', mends.generalize(11)
+_NO_CODES = Mend("Release no code for each person", {("columns", "person_codes"): None})
 
 
 def release_cautions(record: ReleaseRecord, context: Context) -> list[Caution]:
@@ -43,7 +45,7 @@ def release_cautions(record: ReleaseRecord, context: Context) -> list[Caution]:
         of_release[:0] = _of_series(record.series, record.rows.read)
     if privacy.stage is None:
         text = "No privacy method was applied: people may be recognized in the released columns."
-        of_release.append(Caution("no_privacy", f"{text} {_GENERALIZE}"))
+        of_release.append(Caution("no_privacy", text).advising(*_GENERALIZE))
     of_rows = [*of_source(record), *lost_findings(record)]
     if found:
         of_rows += [*fairness_cautions(record), *attack_cautions(record.attacks, context)]
@@ -94,24 +96,26 @@ def _of_rows(found: Verification, context: Context) -> Iterator[Caution]:
         mend = "Set [columns] person_codes = false." if coded else "Withhold their pseudonyms."
         text = (
             f"{LINKED_ENDS}: {percent(found.linked_unique_share)} of people have a series of rows "
-            f"that is theirs alone. {mend}"
+            f"that is theirs alone."
         )
-        yield Caution("linked_rows", text, quasi)
+        yield Caution("linked_rows", text, quasi).advising(mend, *[_NO_CODES] * bool(coded))
     if found.unique_households:
         text = (
             f"{HOUSEHOLD_ENDS}: in {percent(found.unique_households)} of households, the members’ "
-            "cells together are theirs alone. Take the household out of [columns] keep."
+            "cells together are theirs alone."
         )
-        yield Caution("unique_households", text, quasi)
+        columns = context.parsed.columns
+        kept = [name for name in columns.keep if name != columns.household]
+        yield Caution("unique_households", text, quasi).advising(
+            "Take the household out of [columns] keep.",
+            Mend("Release no code for each household", {("columns", "keep"): kept or None}),
+        )
     if found.anatomy:
         by_design = " Its quasi-identifiers are exact, so k is 1 by design." * (found.k == 1)
-        yield Caution("exact_quasi", f"{SEPARATE_ENDS}{by_design} {_GENERALIZE}", quasi)
+        yield Caution("exact_quasi", SEPARATE_ENDS + by_design, quasi).advising(*_GENERALIZE)
     elif found.k == 1 and context.sharing is None:
-        text = (
-            "Some rows are unique on their quasi-identifiers, and so can be picked out. "
-            + _GENERALIZE
-        )
-        yield Caution("unique_rows", text, quasi)
+        text = "Some rows are unique on their quasi-identifiers, and so can be picked out."
+        yield Caution("unique_rows", text, quasi).advising(*_GENERALIZE)
 
 
 def of_method(attacks: Attacks | None, context: Context, rows: int) -> Iterator[Caution]:
@@ -121,11 +125,13 @@ def of_method(attacks: Attacks | None, context: Context, rows: int) -> Iterator[
         if about.cells != "drawn" or not ran_in_full(attacks, context, rows):
             weak = f"; they must all run, on {FEWEST_TO_VOUCH} rows or more"
             weak *= about.cells == "drawn"
-            text = f"{NO_GUARANTEE[:-1]}{weak}. For a guarantee, name another [privacy] method."
-            yield Caution("no_guarantee", text)
+            yield Caution("no_guarantee", f"{NO_GUARANTEE[:-1]}{weak}.").advising(
+                "For a guarantee, name another [privacy] method.", mends.generalize(11)
+            )
     elif (terms := budget_terms(context.parsed)) and terms["epsilon"] > _WEAK_EPSILON:
         text = f"At ε above {_WEAK_EPSILON} the bound is so loose that it promises little."
-        yield Caution("weak_epsilon", f"{text} Lower [privacy] epsilon.")
+        lower = Mend("Lower ε to 1", {("privacy", "epsilon"): 1})
+        yield Caution("weak_epsilon", text).advising("Lower [privacy] epsilon.", lower)
 
 
 def _of_sanitizer(record: ReleaseRecord) -> Iterator[Caution]:

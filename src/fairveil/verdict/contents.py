@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from fairveil.findings import Caution
+from fairveil.findings import Caution, Mend
 from fairveil.formats import counted, listed
 from fairveil.privacy.identifiers.records import Identifier
 from fairveil.privacy.records import Diversity, Verification
 from fairveil.results import ReleaseRecord
+from fairveil.verdict import mends
 from fairveil.verdict.context import Context, treatment
 
 # A few slips are a note. This share of a column says that its domain, or a setting, is wrong.
@@ -19,12 +20,12 @@ def of_identifiers(found: list[Identifier]) -> Iterator[Caution]:
     for one in found:
         text = (
             f"{one.column} holds what look like {one.kind}{' in free text' * one.in_text}, on "
-            f"{counted(one.rows, 'row')}. No guarantee hides those. Move it to [columns] "
-            "identifiers."
+            f"{counted(one.rows, 'row')}. No guarantee hides those."
         )
-        if not one.in_text:
-            text += f" To keep a key in its place, set {treatment(one.column, 'pseudonym = true')}."
-        yield Caution("identifier", text, (one.column,))
+        advice, key = "Move it to [columns] identifiers.", treatment(one.column, "pseudonym = true")
+        advice += f" To keep a key in its place, set {key}." * (not one.in_text)
+        never = Mend(f"Never release {one.column}", roles={one.column: "identifiers"})
+        yield Caution("identifier", text, (one.column,)).advising(advice, never)
 
 
 def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
@@ -32,9 +33,9 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
         text = (
             f"{one.column} looks like a person’s ID, and it repeats. Counted by it, a class has as "
             f"few as {counted(one.k, 'person', 'people')}, and {counted(one.rows, 'row')} are in "
-            f"classes that are too small. {_count_people(one.column)}"
+            "classes that are too small."
         )
-        yield Caution("repeated_people", text, (one.column,))
+        yield _repeated_people(text, one.column)
     # Where unique rows draw a caution, that says it all.
     allowed = context.sharing and found.risk and context.allows(found.risk)
     sensitive = found.sensitive if found.anatomy or (found.k or 0) > 1 or allowed else []
@@ -48,16 +49,23 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
         text = (
             "In some classes everyone shares one value of "
             f"{_worst_first(alike, 'homogeneous_rows')}, "
-            f"so an outsider can learn it without finding the row. {mend}"
+            "so an outsider can learn it without finding the row."
         )
-        yield Caution("homogeneous", text, tuple(one.column for one in alike))
+        names = tuple(one.column for one in alike)
+        mixed = Mend("Put at least two values in every class", {("privacy", "l"): 2})
+        offered = mixed, mends.no_secret(names), mends.withhold(names)
+        yield Caution("homogeneous", text, names).advising(mend, *offered)
     if blank := [one for one in sensitive if one.blank_rows and one not in alike]:
         text = (
             f"Some classes have enough values of {_worst_first(blank, 'blank_rows')} only because "
-            "a blank counts as one. If one known value fewer is enough, accept this; if the "
-            "column is no secret, move it to [columns] keep."
+            "a blank counts as one."
         )
-        yield Caution("homogeneous", text, tuple(one.column for one in blank))
+        advice = (
+            "If one known value fewer is enough, accept this; if the column is no secret, move it "
+            "to [columns] keep."
+        )
+        names = tuple(one.column for one in blank)
+        yield Caution("homogeneous", text, names).advising(advice, mends.no_secret(names))
 
 
 def _worst_first(found: list[Diversity], rows: str) -> str:
@@ -69,9 +77,9 @@ def of_source(record: ReleaseRecord) -> Iterator[Caution]:
     for name in record.uncounted_people:
         text = (
             f"{name} looks like a person’s ID, and it repeats, yet each row was taken for a "
-            f"person. Someone with several rows is protected less. {_count_people(name)}"
+            "person. Someone with several rows is protected less."
         )
-        yield Caution("repeated_people", text, (name,))
+        yield _repeated_people(text, name)
     for fit in record.fits:
         if fit.unfit >= _MANY_UNFIT * record.rows.read:
             text = (
@@ -96,5 +104,6 @@ def of_source(record: ReleaseRecord) -> Iterator[Caution]:
         yield Caution("untrue_label", text, (name,))
 
 
-def _count_people(column: str) -> str:
-    return f'Set [columns] person = "{column}".'
+def _repeated_people(text: str, column: str) -> Caution:
+    advice = f'Set [columns] person = "{column}".'
+    return Caution("repeated_people", text, (column,)).advising(advice, mends.count_people(column))

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from fairveil.description import Description
-from fairveil.findings import Caution, Check
+from fairveil.findings import Caution, Check, Mend
 from fairveil.formats import listed, percent
 from fairveil.pipeline.registry import methods_of
 from fairveil.plan import Plan
@@ -21,6 +21,7 @@ from fairveil.plan.sections import Risk as RiskSection
 from fairveil.plan.sharing import Sharing
 from fairveil.privacy.records import Risk, Verification
 from fairveil.privacy.risk import SMALLEST_CLASS, highest_risk, needed_class
+from fairveil.verdict import mends
 
 REIDENTIFICATION = "reidentification"
 
@@ -112,7 +113,13 @@ class Context:
         """Those of these columns that are exact, worst first."""
         return [name for name in self.exact if name in columns]
 
-    def mend_exact(self, names: Sequence[str]) -> str:
+    def of_exact(self, caution: Caution, names: Sequence[str]) -> Caution:
+        """The caution, with what to do about these exact columns."""
+        weight = self.plan.get("columns", {}).get("survey_weight")
+        offered: list[Mend] = [mends.blur(names)] * (weight not in names)
+        return caution.advising(self._advice_on_exact(names), *offered, mends.withhold(names))
+
+    def _advice_on_exact(self, names: Sequence[str]) -> str:
         listed_there = self.sharing and names[0] in self.sharing.named
         other = "take it out of outsider_knows" if listed_there else "say so under [sharing]"
         if names[0] == self.plan.get("columns", {}).get("survey_weight"):
@@ -156,21 +163,24 @@ def context_cautions(found: Verification, context: Context) -> Iterator[Caution]
         return
     if (risk := _class_risk(found, context)) and not context.allows(risk):
         method = "" if context.k else 'method = "mondrian" and '
-        mend = f"[privacy] {method}k = {needed_class(context.sharing, context.threshold)}"
+        k = needed_class(context.sharing, context.threshold)
+        mend = f"[privacy] {method}k = {k}"
         if not context.threshold:
             mend = "[risk] threshold above 0, which no table meets"
         verb = "Set" if found.risk else "List what an outsider knows in [columns] quasi, and set"
         text = (
             f"Classes of {listed(risk.columns, _MOST_NAMES)} are too small for "
             f"{context.sharing.access} access, which asks for {context.rule}. Found: "
-            f"{context.found(risk)}. {verb} {mend}."
+            f"{context.found(risk)}."
         )
-        yield Caution(REIDENTIFICATION, text, risk.columns)
+        offered = [mends.raise_k(k) if context.k else mends.generalize(k)]
+        offered *= bool(found.risk and context.threshold)
+        yield Caution(REIDENTIFICATION, text, risk.columns).advising(f"{verb} {mend}.", *offered)
     if found.risk and (risk := found.risk_in_context) and not context.allows(risk):
         exact = context.exposing(risk.columns)
         text = (
             f"To an outsider who knows the exact {listed(exact, _MOST_NAMES)}, "
             f"{percent(risk.unique_share)} of rows are unique, and the risk is "
-            f"{context.found(risk)}. {context.mend_exact(exact)}"
+            f"{context.found(risk)}."
         )
-        yield Caution("singling_out", text, tuple(exact))
+        yield context.of_exact(Caution("singling_out", text, tuple(exact)), exact)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from fairveil.findings import Caution
+from fairveil.findings import Caution, Mend
 from fairveil.formats import counted, listed, percent
 from fairveil.pipeline.related.plans import in_its_terms
 from fairveil.privacy.events.records import EventRisk, EventTable, Fit
 from fairveil.privacy.risk import SMALLEST_CLASS, needed_class
+from fairveil.verdict import mends
 from fairveil.verdict.contents import of_identifiers
 from fairveil.verdict.context import Context
 
@@ -20,15 +20,19 @@ def of_events(found: EventRisk, context: Context) -> Iterator[Caution]:
     for name, table in found.tables.items():
         for one in _of_table(table, found):
             columns = tuple(f"{name}.{column}" for column in one.columns)
-            yield replace(one, text=in_its_terms(one.text, name), columns=columns)
+            # Its mends would be of the main table.
+            yield Caution(one.code, in_its_terms(one.text, name), columns)
     fit, names = found.judged, tuple(found.tables)
     # Under `events_known`, to fall short of k fails a check.
     if (fit.share_below and not found.known) or not _allows(fit, context):
         mend = "Set [sharing] events_known, which generalizes events until they fit k people."
+        title = f"Guard against one who knows {counted(fit.known, 'event')}"
+        offered = Mend(title, {("sharing", "events_known"): fit.known})
         if found.known and context.sharing:
-            mend = f"Set [privacy] k = {needed_class(context.sharing, context.threshold)}."
-        text = f"Events can single people out. {told(fit, found.crowd)} {mend}"
-        yield Caution(LINKED_EVENTS, text, names)
+            k = needed_class(context.sharing, context.threshold)
+            mend, offered = f"Set [privacy] k = {k}.", mends.raise_k(k)
+        text = f"Events can single people out. {told(fit, found.crowd)}"
+        yield Caution(LINKED_EVENTS, text, names).advising(mend, offered)
     elif (fit := found.in_context or fit) is not found.judged and not _allows(fit, context):
         text = (
             f"With the exact columns of outsider_knows, events can single people out. "

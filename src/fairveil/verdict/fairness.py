@@ -12,11 +12,12 @@ from fairveil.evaluation.records import ModelStage, RecipientResult
 from fairveil.fairness.formulas import BETWEEN, default_fairness_metric, is_ratio, unfairness
 from fairveil.fairness.records import GroupMetrics
 from fairveil.fairness.target_records import EVEN, GAPS, HEADLINES, MARKS
-from fairveil.findings import Caution, Note
+from fairveil.findings import Caution, Mend, Note
 from fairveil.formats import FOUR_FIFTHS, decimal, percent, ratio
 from fairveil.pipeline.registry import NONE
 from fairveil.plan.sections import TargetKind
 from fairveil.results import ReleaseRecord
+from fairveil.verdict import mends
 
 _IMPACT = "disparate_impact"
 # A gap that grows by less is not worth a caution, however sure it is.
@@ -45,17 +46,18 @@ def fairness_cautions(record: ReleaseRecord) -> Iterator[Caution]:
         )
         yield Caution("useless_model", text, protected)
     elif last.useless:
-        mend = 'Set [model] threshold = "balanced".'
+        mend, offered = "Release more that predicts the target, or blur and sanitize less.", []
         if stage == "relabel":
             mend = "Set [model] threshold near the share that is favorable."
-        elif record.plan.get("model", {}).get("threshold", "balanced") == "balanced":
-            mend = "Release more that predicts the target, or blur and sanitize less."
+        elif record.plan.get("model", {}).get("threshold", "balanced") != "balanced":
+            mend = 'Set [model] threshold = "balanced".'
+            offered = [Mend("Judge at a balanced threshold", {("model", "threshold"): None})]
         text = (
             f"At the threshold {decimal(last.threshold)} the model approves "
             f"{percent(last.approved)} of people. One that decides nothing treats all groups "
-            f"alike, and is not fair for that. {mend}"
+            "alike, and is not fair for that."
         )
-        yield Caution("useless_model", text, protected)
+        yield Caution("useless_model", text, protected).advising(mend, *offered)
     if stage and last.measured.metrics[headline].value is None:
         text = (
             f"The {headline.replace('_', ' ')} of a model’s predictions is undefined, so it "
@@ -129,20 +131,19 @@ def _unfair_recipients(record: ReleaseRecord) -> Iterator[Caution]:
     marks = ["the limits"] * bool(own) + [usual_mark(record.plan)[2]] * (bounds != own)
     beyond = " or ".join(marks)
     ignores = not worst.weighted and any(one.weighted for one in record.recipients)
-    fix = (
-        "Release fewer columns that stand in for the group, or lower [privacy] k."
-        if record.methods.fairness.stage == "relabel"
-        else 'Set [fairness] method = "relabel".'
-    )
+    fix, offered = "Release fewer columns that stand in for the group, or lower [privacy] k.", []
     if _kind(record.plan) or record.plan.get("columns", {}).get("survey_weight"):
         fix = "Release fewer columns that stand in for the group, or try another [fairness] method."
+    elif record.methods.fairness.stage != "relabel":
+        fix = 'Set [fairness] method = "relabel".'
+        offered = [mends.mitigate("Change the few outcomes that teach the gap", "relabel")]
     between = f", {pair.told()}" if (pair := worst.pairs.get(name)) else ""
     text = (
         f"{count} of the {len(record.recipients)} models that a recipient might train are outside "
         f"{beyond}. The worst ({worst.title}{', ignoring the weights' * ignores}) has a "
-        f"{name.replace('_', ' ')} of {ratio(worst.metrics[name].value)}{between}. {fix}"
+        f"{name.replace('_', ' ')} of {ratio(worst.metrics[name].value)}{between}."
     )
-    yield Caution("unfair_recipient", text, tuple(record.plan["protected"]))
+    yield Caution("unfair_recipient", text, tuple(record.plan["protected"])).advising(fix, *offered)
 
 
 def _made_worse(
