@@ -1,5 +1,6 @@
 import gc
 import os
+import shutil
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,6 +70,21 @@ def real_data():
 @pytest.fixture(scope="session")
 def format_samples():
     return folder_from("FAIRVEIL_FORMATS", "the sample spreadsheets and statistics files")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    if not chromium:
+        pytest.skip("put chromium on PATH to test the pages in a browser")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-background-networking"]
+        )
+        yield launched
+        launched.close()
 
 
 @pytest.fixture(autouse=True)

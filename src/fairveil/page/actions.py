@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 from collections.abc import Callable
@@ -20,7 +21,15 @@ from fairveil.page.draft import Place
 from fairveil.page.uploads import base_name
 from fairveil.page.workspace import Workspace
 from fairveil.plan import Plan
-from fairveil.plan.editing import Keys, with_clause, with_key, with_member, with_mend, with_role
+from fairveil.plan.editing import (
+    Keys,
+    key_at,
+    with_clause,
+    with_key,
+    with_member,
+    with_mend,
+    with_role,
+)
 from fairveil.plan.file import parse_keys, read_keys
 from fairveil.search.candidates import NO_METHOD
 from fairveil.table.hierarchy import Hierarchy
@@ -48,6 +57,10 @@ class Asked(BaseModel):
 
     def entry(self, name: str) -> str:
         return "".join(self.form.get(name, ())).strip()
+
+    def chosen(self, name: str) -> list[str]:
+        """These come as JSON, as a browser would change a line break in a name."""
+        return [json.loads(one) for one in self.form.get(name, ())]
 
     @property
     def given(self) -> Any:
@@ -99,27 +112,41 @@ def set_access(workspace: Workspace, asked: Asked) -> Keys:
 
 
 @action
-def set_target(workspace: Workspace, asked: Asked) -> Keys:
-    """With no target, whatever is about a model goes too."""
-    keys = with_key(workspace.draft.keys, ["target"], asked.value)
-    if asked.value is None and workspace.draft.preview:
-        limits = model_limits(workspace.draft.preview.plan)
-        for path in (["fairness"], ["model"], *(["limits", name] for name in limits)):
-            keys = with_key(keys, path, None)
-    return keys
+def leave_out_table(workspace: Workspace, asked: Asked) -> Keys:
+    keys = with_key(workspace.draft.keys, ["tables", str(asked.table)], None)
+    return keys if "tables" in keys else with_key(keys, ["sharing", "events_known"], None)
 
 
 @action
-def protect(workspace: Workspace, asked: Asked) -> Keys | None:
-    return asked.value and with_key(
-        workspace.draft.keys, ["protected", *asked.value[:1]], asked.value[1]
-    )
+def set_outcome(workspace: Workspace, asked: Asked) -> Keys:
+    return _with_target(workspace, asked.value and {"column": asked.value})
+
+
+@action
+def set_outcome_kind(workspace: Workspace, asked: Asked) -> Keys:
+    column = {"column": key_at(workspace.draft.keys, ["target", "column"])}
+    return _with_target(workspace, column | ({"kind": asked.value} if asked.value else {}))
+
+
+def _with_target(workspace: Workspace, target: Keys | None) -> Keys:
+    """What was said of a model goes with its kind of outcome."""
+    keys, preview = workspace.draft.keys, workspace.draft.preview
+    if preview and (not target or target.get("kind") != key_at(keys, ["target", "kind"])):
+        limits = model_limits(preview.plan)
+        for path in (["fairness"], ["model"], *(["limits", name] for name in limits)):
+            keys = with_key(keys, path, None)
+    return with_key(keys, ["target"], target)
+
+
+@action
+def protect(workspace: Workspace, asked: Asked) -> Keys:
+    return with_key(workspace.draft.keys, ["protected", *asked.chosen("name")], {})
 
 
 @action
 def add_analysis(workspace: Workspace, asked: Asked) -> Keys:
-    keys, outcome, on = workspace.draft.keys, asked.entry("outcome"), asked.form.get("on", [])
-    if not (on := [name for name in on if name != outcome]):
+    keys, outcome = workspace.draft.keys, "".join(asked.chosen("outcome"))
+    if not (on := [name for name in asked.chosen("on") if name != outcome]):
         raise InputError("Tick at least one other column.")
     if (model := asked.entry("model")) == "table":
         analyses: list[Keys] = [{"table": [name, outcome]} for name in on]
@@ -136,7 +163,7 @@ def add_analysis(workspace: Workspace, asked: Asked) -> Keys:
 @action
 def group(workspace: Workspace, asked: Asked) -> Keys:
     grouping = grouping_of(workspace.draft, asked.names[0])
-    grouping = grouping.grouped(asked.form.get("tops", ()), asked.entry("name"))
+    grouping = grouping.grouped(asked.chosen("tops"), asked.entry("name"))
     return _with_grouping(workspace, asked.names[0], grouping)
 
 
@@ -224,6 +251,11 @@ def mend(workspace: Workspace, asked: Asked) -> Keys | None:
         return None
     caution, choice = asked.value
     return with_mend(workspace.draft.keys, record.cautions[caution].mends[choice])
+
+
+@action
+def restore(workspace: Workspace, asked: Asked) -> Keys | None:
+    return workspace.attempt.of.keys if workspace.attempt else None
 
 
 @action

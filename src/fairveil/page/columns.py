@@ -1,61 +1,50 @@
-"""What the page shows of a column: a small picture of its values, and their groups."""
+"""What the page shows of a column: its role, its treatment, its values and their groups."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from fairveil.errors import InputError
-from fairveil.formats import count, counted, percent
 from fairveil.page.draft import Draft
-from fairveil.plan.editing import key_at
+from fairveil.page.words import CLAUSES
+from fairveil.plan.editing import SINGLE_ROLES, clause_of, key_at, role_of
+from fairveil.plan.sections import ROLES
+from fairveil.report.treatments import in_words
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.hierarchy_building import Grouping
-from fairveil.table.kinds import distinct, kind_of, positions, spell
+from fairveil.table.kinds import distinct, loose, spell
 
 MOST_TO_GROUP = 2_000
 MOST_TO_LIST = 60
 
-_BARS = 16
+
+def with_roles(draft: Draft, *roles: str) -> list[str]:
+    return [one.name for one in draft.guesses if role_of(draft.keys, one.name) in roles]
 
 
-@dataclass(frozen=True)
-class Picture:
-    """`bars` are heights from 0 to 1: a histogram, or the commonest values."""
-
-    bars: list[float]
-    caption: str
-
-
-def picture_of(column: pd.Series, *, named: bool = True) -> Picture:
-    """Unless it is `named`, the caption holds no value."""
-    present = column.dropna()
-    if present.empty:
-        return Picture([], "empty")
-    counts = present.value_counts(sort=kind_of(column) == "category")
-    counts = counts[counts > 0]
-    if kind_of(column) == "category":
-        heights = counts.to_numpy()[:_BARS]
-        caption = f"{spell(counts.index[0])} ({percent(heights[0] / len(column))})"
-        caption += f", {count(len(counts) - 1)} more" * (len(counts) > 1)
-    else:
-        places = positions(counts.index)
-        share = (places / 2 - places.min() / 2) / ((places.max() / 2 - places.min() / 2) or 1)
-        heights = np.histogram(share, _BARS, (0, 1), weights=counts.to_numpy())[0]
-        if len(counts) <= _BARS:
-            heights = counts.sort_index().to_numpy()
-        caption = " to ".join(dict.fromkeys(map(_short, (present.min(), present.max()))))
-    if not named or (counts.max() == 1 and kind_of(column) == "category"):
-        caption = counted(len(counts), "different value")
-    return Picture((heights / heights.max()).tolist(), caption)
+def absent(draft: Draft) -> list[str]:
+    """The columns that have a role in the plan, and that the table lacks."""
+    listed = [name for role in ROLES for name in key_at(draft.keys, ["columns", role]) or ()]
+    listed += filter(None, (key_at(draft.keys, ["columns", role]) for role in SINGLE_ROLES))
+    present = {one.name for one in draft.guesses}
+    return [name for name in dict.fromkeys(listed) if name not in present]
 
 
-def _short(value: object) -> str:
-    if isinstance(value, pd.Timestamp):
-        return spell(value)[:10]
-    return f"{value:.6g}" if isinstance(value, float) and len(spell(value)) > 8 else spell(value)
+def treatment_of(draft: Draft, name: str) -> str:
+    assert draft.preview
+    rule, clause = draft.preview.plan.treatments.get(name), clause_of(draft.keys, name)
+    said = [in_words(rule.given)] if rule and rule.given else []
+    said += [f"{CLAUSES[clause]}."] if clause else []
+    said += ["It has a hierarchy."] * bool(key_at(draft.keys, ["columns", "hierarchies", name]))
+    return " ".join(said)
+
+
+def among(value: str, listed: Iterable[object]) -> list[object]:
+    """Those of a plan's values that spell this one."""
+    return [one for one in listed if loose(spell(one)) == loose(value)]
 
 
 def as_treated(draft: Draft, name: str) -> pd.Series:

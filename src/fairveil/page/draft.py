@@ -10,6 +10,7 @@ from fairveil.addresses import file_of, is_address
 from fairveil.errors import InputError, refuse
 from fairveil.jobs.inspect import inspect
 from fairveil.jobs.preview import Preview, preview
+from fairveil.page.pictures import Pictures
 from fairveil.page.uploads import Uploads
 from fairveil.pipeline.names import respell
 from fairveil.plan import Plan
@@ -45,6 +46,7 @@ class Draft:
         self.unread = ""
         self.blame: dict[str, Place] = {}
         self.asked: dict[tuple[str, ...], list[Doubt]] = {}
+        self.pictures = Pictures()
         self._guessed: Keys = {}
         self._names: list[str] = []
         self._read = Remembering()

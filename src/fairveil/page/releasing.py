@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from fairveil.errors import GuaranteeError
 from fairveil.jobs.release import release
 from fairveil.jobs.writing.ownership import PAGE, PRIVATE, PUBLIC
 from fairveil.page.worker import Worker
 from fairveil.plan import Plan
+from fairveil.plan.editing import Keys
 from fairveil.progress import step
 from fairveil.results import ReleaseRecord
 
@@ -29,11 +31,16 @@ def release_into(folder: Path, table: str, plan: Plan, seed: int) -> Iterator[Re
     yield report._record
 
 
+class Made(NamedTuple):
+    inputs: object
+    keys: Keys
+
+
 class Attempt:
     """`of` is all that it was made from. It is `handed_out` once its table has been downloaded."""
 
     def __init__(
-        self, number: int, of: object, folder: Path, table: str, plan: Plan, seed: int
+        self, number: int, of: Made, folder: Path, table: str, plan: Plan, seed: int
     ) -> None:
         self.number, self.of, self.handed_out = number, of, False
         self.worker = Worker(partial(release_into, folder, table, plan, seed), folder)

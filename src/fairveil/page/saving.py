@@ -9,6 +9,7 @@ import zipfile
 import tomli_w
 
 from fairveil.jobs.writing.ownership import PLAN
+from fairveil.page.draft import Draft
 from fairveil.page.uploads import base_name
 from fairveil.page.workspace import Workspace
 from fairveil.plan.editing import Keys
@@ -17,6 +18,12 @@ from fairveil.plan.paths import files_named
 
 def command(seed: int) -> str:
     return f"fairveil release TABLE --plan {PLAN} --out release --seed {seed}"
+
+
+def address(draft: Draft) -> str:
+    """A plan is of no use without its hierarchies."""
+    trees = any(file.kind == "hierarchy" for file in files_named(draft.keys))
+    return "plan.zip" if trees else PLAN
 
 
 def plan_text(workspace: Workspace, keys: Keys | None = None) -> str:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from fairveil.description import Description
+from fairveil.formats import listed
 from fairveil.plan.editing import WITHHELD
 
 
@@ -112,6 +114,22 @@ CLAUSES = {
     "ages": "An age: pool from 90",
     "allow": "I have checked that it is no identifier",
 }
+ATTEMPTS = (
+    (0.6, "0.6: weak controls, and a motive"),
+    (0.3, "0.3: an agreement, and ordinary controls"),
+    (0.1, "0.1: audited controls, and no motive"),
+)
+OUTCOMES = (
+    (None, "Good or bad for the person"),
+    ("classes", "Classes, none of them better"),
+    ("number", "An amount"),
+)
+LEVELS = {
+    "k": Words("Hide each person among (k)", "At least this many people look alike."),
+    "l": Words("Values of each private fact (l)", "The fewest among people who look alike."),
+    "t": Words("Distance from the whole table (t)", "From 0 to 1, for each private fact."),
+    "epsilon": Words("Privacy budget (ε)", "Lower is safer. 1 is usual."),
+}
 MODELS = {
     "table": "A cross-table with each",
     "linear": "A linear regression",
@@ -170,6 +188,26 @@ def of_privacy(about: Description) -> Words:
 
 def of_fairness(about: Description) -> Words:
     return _STAGES[about.stage]
+
+
+def level(privacy: Mapping[str, Any] | None) -> str:
+    given = {"ε" if key == "epsilon" else key: (privacy or {}).get(key) for key in LEVELS}
+    return "".join(f", {key} = {value}" for key, value in given.items() if value is not None)
+
+
+def of_analysis(keys: Mapping[str, Any]) -> str:
+    if table := keys.get("table"):
+        return f"A cross-table of {listed(table)}."
+    of = f"{'the logarithm of ' * bool(keys.get('log'))}{keys.get('outcome')}"
+    return f"A {keys.get('model', 'linear')} regression of {of} on {listed(keys.get('on', ()))}."
+
+
+def screen_to_mend(code: str) -> str:
+    """For a caution whose mend takes judgement."""
+    if code in ("unknown_group", "fairness_undefined"):
+        return "sharing"
+    of_columns = ("identifier", "reconstruction", "outlier", "untrue_label", "useless_model")
+    return "columns" if code in of_columns else "choose"
 
 
 def of_caution(code: str) -> str:

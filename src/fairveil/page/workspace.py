@@ -9,7 +9,7 @@ from fairveil.jobs.provenance import choose_seed
 from fairveil.jobs.trade_off.trying import common_to_all
 from fairveil.page.comparing import Comparison
 from fairveil.page.draft import Draft, Place
-from fairveil.page.releasing import Attempt
+from fairveil.page.releasing import Attempt, Made
 from fairveil.page.uploads import Uploads
 
 
@@ -57,7 +57,7 @@ class Workspace:
         plan, folder = self.draft.plan(), self.uploads.new_folder()
         self._pause_comparing()
         self.put_aside()
-        of = self._inputs(), self.draft.keys
+        of = Made(self._inputs(), self.draft.keys)
         self.attempt = Attempt(
             len(self.earlier) + 1, of, folder, str(self.draft.table), plan, self.seed
         )

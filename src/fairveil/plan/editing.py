@@ -95,6 +95,11 @@ def with_role(keys: Keys, names: Iterable[str], role: str, table: str | None = N
     return keys
 
 
+def clause_of(keys: Keys, name: str) -> str | None:
+    clauses = key_at(keys, ["safe_harbor"]) or {}
+    return next((key for key in CLAUSES if name in clauses.get(key, ())), None)
+
+
 def with_clause(keys: Keys, name: str, clause: str | None) -> Keys:
     """With a column under one clause of `[safe_harbor]`, or under none."""
     keys = copy.deepcopy(keys)
