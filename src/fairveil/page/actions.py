@@ -268,7 +268,7 @@ def accept(workspace: Workspace, asked: Asked) -> Keys:
 @action
 def open_demo(workspace: Workspace, asked: Asked) -> None:
     table, _ = write_dataset(found := hospital(), workspace.uploads.new_folder())
-    workspace.draft.open(str(table), tomllib.loads(found.plan_text))
+    workspace.open(str(table), tomllib.loads(found.plan_text))
 
 
 @action
@@ -298,5 +298,5 @@ def take_file(workspace: Workspace, asked: Asked, file: Path) -> Keys | None:
         draft.load(read_keys(file))
         uploads.remove(file)
     else:
-        draft.open(str(file))
+        workspace.open(str(file))
     return None

@@ -12,10 +12,11 @@ from fairveil.page.draft import Draft
 from fairveil.page.words import CLAUSES
 from fairveil.plan.editing import SINGLE_ROLES, clause_of, key_at, role_of
 from fairveil.plan.sections import ROLES
+from fairveil.privacy.roles.records import ColumnGuess
 from fairveil.report.treatments import in_words
 from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.hierarchy_building import Grouping
-from fairveil.table.kinds import distinct, loose, spell
+from fairveil.table.kinds import distinct, kind_of, loose, spell
 
 MOST_TO_GROUP = 2_000
 MOST_TO_LIST = 60
@@ -31,6 +32,22 @@ def absent(draft: Draft) -> list[str]:
     listed += filter(None, (key_at(draft.keys, ["columns", role]) for role in SINGLE_ROLES))
     present = {one.name for one in draft.guesses}
     return [name for name in dict.fromkeys(listed) if name not in present]
+
+
+def type_of(draft: Draft, guess: ColumnGuess) -> str:
+    """As the plan reads it, which may take numbers for codes."""
+    assert draft.preview
+    kind = kind_of(draft.preview.loaded.frame[guess.name])
+    return "text" if kind == "category" and guess.type == "text" else kind
+
+
+def placeholders(draft: Draft) -> dict[str, list[str]]:
+    """The entries that may stand for a missing value, each with its columns."""
+    found: dict[str, list[str]] = {}
+    for guess in draft.guesses:
+        for text in guess.placeholders:
+            found.setdefault(text, []).append(guess.name)
+    return found
 
 
 def treatment_of(draft: Draft, name: str) -> str:

@@ -14,12 +14,14 @@ from fairveil.page.pictures import Pictures
 from fairveil.page.uploads import Uploads
 from fairveil.pipeline.names import respell
 from fairveil.plan import Plan
-from fairveil.plan.editing import Keys, key_at, with_new_guesses
+from fairveil.plan.editing import Keys, key_at, with_key, with_new_guesses
 from fairveil.plan.input import Input
 from fairveil.plan.salvage import Salvage, salvage
 from fairveil.privacy.roles.records import ColumnGuess, Inspection
 from fairveil.table.reading import Remembering
 from fairveil.table.reading.doubts import Doubt
+
+_BLANK: Keys = {"format": 1, "columns": {}}
 
 
 class Place(NamedTuple):
@@ -39,7 +41,7 @@ class Draft:
     def __init__(self, uploads: Uploads) -> None:
         self.uploads = uploads
         self.table: str | None = None
-        self.keys: Keys = {"format": 1, "columns": {}}
+        self.keys = _BLANK
         self.is_loaded = False
         self.inspection: Inspection | None = None
         self.preview: Preview | None = None
@@ -48,7 +50,9 @@ class Draft:
         self.asked: dict[tuple[str, ...], list[Doubt]] = {}
         self.pictures = Pictures()
         self._guessed: Keys = {}
-        self._names: list[str] = []
+        self._names: tuple[str, ...] = ()
+        # By a table's columns, so that a mended file, or a slip, loses no choice.
+        self._earlier: dict[tuple[str, ...], tuple[Keys, Keys]] = {}
         self._read = Remembering()
         self._inspected_with: Input | None = None
 
@@ -74,15 +78,15 @@ class Draft:
         return self.preview.plan
 
     def open(self, table: str, keys: Keys | None = None) -> None:
-        """A loaded plan stays. Otherwise the plan starts as `keys`, or from the guesses."""
+        """With the plan `keys`, or one that was loaded. Otherwise each doubt is asked anew."""
         if self.table and self.table != table:
             self.uploads.remove(Path(self.table))
-        self.table, self.asked, self._names = table, {}, []
+        self.table, self.asked = table, {}
         self._read, self._inspected_with = Remembering(), None
         if keys:
             self.is_loaded = False
-            self._look(keys)
-        kept = self.keys if self.is_loaded else {"format": 1, "columns": {}}
+            self._look(with_key(self.keys, ["input"], None))
+        kept = self.keys if self.is_loaded else with_key(self.keys, ["input"], None)
         self.change(keys or kept, Place())
 
     def load(self, keys: Keys) -> None:
@@ -92,8 +96,8 @@ class Draft:
         self.change(found.plan.to_dict(), Place())
 
     def start_again(self) -> None:
-        self.is_loaded, self._names, self._inspected_with = False, [], None
-        self.change({"format": 1, "columns": {}, "input": self.keys.get("input", {})}, Place())
+        self.is_loaded, self._names, self._earlier, self._inspected_with = False, (), {}, None
+        self.change(with_key(_BLANK, ["input"], self.keys.get("input")), Place())
 
     def change(self, keys: Keys, place: Place) -> None:
         before = self.mistakes
@@ -126,16 +130,17 @@ class Draft:
         self._inspected_with = None
         found: Inspection = inspect(table, **settings.model_dump(exclude_none=True))._record
         if not found.columns:
-            names = [one.name for one in found.tables]
+            tables = [one.name for one in found.tables]
             cause = "The database has several tables."
-            raise InputError(Doubt(cause, "Name one.", "table_name", choices=names))
-        guessed, names = tomllib.loads(found.starter_plan), [one.name for one in found.columns]
-        if names == self._names and not self.is_loaded:
-            self.keys = with_new_guesses(self.keys, self._guessed, guessed, names)
-        elif not self.is_loaded:
+            raise InputError(Doubt(cause, "Name one.", "table_name", choices=tables))
+        guessed, names = tomllib.loads(found.starter_plan), tuple(c.name for c in found.columns)
+        if not self.is_loaded:
+            self._earlier[self._names] = self.keys, self._guessed
+            keys, old = self._earlier.get(names, (guessed, guessed))
             # The draft's settings name a catalog as the user does, and the guesses as it is kept.
-            settings_given = guessed.get("input", {}) | self.keys.get("input", {})
-            self.keys = guessed | ({"input": settings_given} if settings_given else {})
+            given = guessed.get("input", {}) | self.keys.get("input", {})
+            keys = with_new_guesses(keys, old, guessed, names)
+            self.keys = with_key(keys, ["input"], given or None)
         self.inspection, self._guessed, self._names = found, guessed, names
         self._inspected_with = self._confined().plan.input
 

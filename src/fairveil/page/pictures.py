@@ -16,10 +16,15 @@ _BARS = 16
 
 @dataclass(frozen=True)
 class Picture:
-    """`bars` are heights from 0 to 1: a histogram, or the commonest values."""
+    """`bars` are heights from 0 to 1: a histogram, or the commonest values.
+
+    `count` is a caption that holds no value.
+    """
 
     bars: list[float]
     caption: str
+    count: str
+    blank: int
 
 
 class Pictures:
@@ -27,21 +32,20 @@ class Pictures:
 
     def __init__(self) -> None:
         self._loaded: Loaded | None = None
-        self._drawn: dict[tuple[str, bool], Picture] = {}
+        self._drawn: dict[str, Picture] = {}
 
-    def of(self, loaded: Loaded, name: str, named: bool) -> Picture:
+    def of(self, loaded: Loaded, name: str) -> Picture:
         if loaded is not self._loaded:
             self._loaded, self._drawn = loaded, {}
-        if (name, named) not in self._drawn:
-            self._drawn[name, named] = _picture(loaded.frame[name], named)
-        return self._drawn[name, named]
+        if name not in self._drawn:
+            self._drawn[name] = _picture(loaded.frame[name])
+        return self._drawn[name]
 
 
-def _picture(column: pd.Series, named: bool) -> Picture:
-    """Unless it is `named`, the caption holds no value."""
+def _picture(column: pd.Series) -> Picture:
     present = column.dropna()
     if present.empty:
-        return Picture([], "empty")
+        return Picture([], "empty", "empty", len(column))
     counts = present.value_counts(sort=kind_of(column) == "category")
     counts = counts[counts > 0]
     if kind_of(column) == "category":
@@ -55,9 +59,10 @@ def _picture(column: pd.Series, named: bool) -> Picture:
         if len(counts) <= _BARS:
             heights = counts.sort_index().to_numpy()
         caption = " to ".join(dict.fromkeys(map(_short, (present.min(), present.max()))))
-    if not named or (counts.max() == 1 and kind_of(column) == "category"):
-        caption = counted(len(counts), "different value")
-    return Picture((heights / heights.max()).tolist(), caption)
+    many, blank = counted(len(counts), "different value"), len(column) - len(present)
+    if counts.max() == 1 and kind_of(column) == "category":
+        caption = many
+    return Picture((heights / heights.max()).tolist(), caption, many, blank)
 
 
 def _short(value: object) -> str:

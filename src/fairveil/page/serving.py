@@ -83,7 +83,7 @@ def app(
             if browser:
                 _open(address, Path(folder))
             if table is not None:
-                workspace.draft.open(os.fspath(table))
+                workspace.open(os.fspath(table))
             server.run([listener])
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from fairveil.description import Description
 from fairveil.formats import listed
 from fairveil.plan.editing import WITHHELD
+from fairveil.plan.sections import NO_RULE
 
 
 class Words(NamedTuple):
@@ -214,8 +215,13 @@ def of_caution(code: str) -> str:
     return CAUTIONS.get(code) or code.replace("_", " ").capitalize()
 
 
+def plainly(mistake: str) -> str:
+    said = "Say, in one way, which values of the outcome are good for the person."
+    return said if NO_RULE in mistake else mistake
+
+
 def beside_its_field(mistake: str) -> str:
     """Without the name of the key, where the field's own label says it."""
-    text = re.sub(r"^In the plan, (\[\w+\][^:]*: )?", "", mistake)
+    text = re.sub(r"^In the plan, (\[\w+\][^:]*: )?", "", plainly(mistake))
     text = re.sub(r"^should\b", "This should", text)
     return text[:1].upper() + text[1:]

@@ -11,6 +11,7 @@ from fairveil.page.comparing import Comparison
 from fairveil.page.draft import Draft, Place
 from fairveil.page.releasing import Attempt, Made
 from fairveil.page.uploads import Uploads
+from fairveil.plan.editing import Keys
 
 
 class Workspace:
@@ -29,6 +30,11 @@ class Workspace:
         self.attempt: Attempt | None = None
         self.earlier: list[Attempt] = []
         self._comparison: Comparison | None = None
+
+    def open(self, table: str, keys: Keys | None = None) -> None:
+        self._pause_comparing()
+        self.put_aside()
+        self.draft.open(table, keys)
 
     def _inputs(self) -> object:
         return self.draft.table, self.seed, dict(self.uploads.named)

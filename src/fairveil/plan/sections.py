@@ -101,6 +101,7 @@ class Bounded(Section):
 
 
 TargetKind = Literal["classes", "number"]
+NO_RULE = "give either favorable = [...] or at_least = NUMBER or at_most = NUMBER"
 
 
 class Target(Bounded):
@@ -124,9 +125,8 @@ class Target(Bounded):
             for key in given:
                 yield f'kind = "{self.kind}" has no favorable outcome; remove kind, or {key}'
         elif len(given) != 1:
-            text = "give either favorable = [...] or at_least = NUMBER or at_most = NUMBER"
             keys = "target.favorable", "target.at_least", "target.at_most"
-            yield text if given else Lack(text, *keys)
+            yield NO_RULE if given else Lack(NO_RULE, *keys)
 
 
 class Protected(Bounded):

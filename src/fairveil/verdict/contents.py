@@ -41,7 +41,7 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
     sensitive = found.sensitive if found.anatomy or (found.k or 0) > 1 or allowed else []
     if alike := [one for one in sensitive if one.homogeneous_rows]:
         mend = "Set [privacy] l = 2, or move what is no secret to [columns] keep."
-        if max(one.homogeneous_rows for one in alike) > found.rows / 2:
+        if costly := max(one.homogeneous_rows for one in alike) > found.rows / 2:
             mend = (
                 "Move what is no secret to [columns] keep, or withhold it. For the rest, set "
                 "[privacy] l = 2, which costs much detail where most rows are in such classes."
@@ -53,7 +53,7 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
         )
         names = tuple(one.column for one in alike)
         mixed = Mend("Put at least two values in every class", {("privacy", "l"): 2})
-        offered = mixed, mends.no_secret(names), mends.withhold(names)
+        offered = *[mixed] * (not costly), mends.withhold(names), mends.no_secret(names)
         yield Caution("homogeneous", text, names).advising(mend, *offered)
     if blank := [one for one in sensitive if one.blank_rows and one not in alike]:
         text = (
