@@ -105,7 +105,7 @@ def load(
 
 
 def _sure_of(used: Collection[str] | None, loaded: Loaded) -> Loaded:
-    needed = _meant(used or (), list(loaded.frame))
+    needed = _meant(() if used is None else used, list(loaded.frame))
     for column, doubt in loaded.doubts.items():
         if column in needed:
             raise InputError(doubt)
@@ -113,10 +113,10 @@ def _sure_of(used: Collection[str] | None, loaded: Loaded) -> Loaded:
 
 
 class Remembering:
-    """`load`, for one table under plan after plan. It reads again only if a plan changes how."""
+    """`load`, for tables that stay as they are. It reads one again only if a plan changes how."""
 
     def __init__(self) -> None:
-        self._kept: dict[str, Loaded] = {}
+        self._kept: dict[tuple[object, ...], dict[str, Loaded]] = {}
 
     def __call__(
         self,
@@ -126,12 +126,17 @@ class Remembering:
         used: Collection[str] | None = None,
         alone: Mapping[str, CellReader] | None = None,
     ) -> Loaded:
-        if alone is not None:
+        # A frame has no name to be known by again, and needs no parsing.
+        if alone is not None or not isinstance(source, str | os.PathLike):
             return load(source, plan, used=used, alone=alone)
         names = sorted(set(_codes(plan))), sorted(set(_numbers(plan)))
         how = repr((plan.input, plan.columns.missing, bool(plan.safe_harbor), names))
-        loaded = self._kept.pop(how, None) or load(source, plan)
-        self._kept = dict([*self._kept.items(), (how, loaded)][-_MOST_KEPT:])
+        # A database is one source of many tables.
+        table = os.fspath(source), plan.input.table_name, plan.input.query
+        kept = self._kept.setdefault(table, {})
+        kept[how] = loaded = kept.pop(how, None) or load(source, plan)
+        if len(kept) > _MOST_KEPT:
+            del kept[next(iter(kept))]
         return _sure_of(used, loaded)
 
 

@@ -196,8 +196,9 @@ def _form(encoding: str, separator: str, settings: Input) -> list[str]:
     word = next(word for word, mark in SEPARATORS.items() if mark == separator)
     decisions = [f"The encoding is {encoding}.", f"The separator is a {word}."]
     if not settings.encoding and is_guess(encoding):
+        cause = f"The file does not state its encoding, so {encoding} is a guess."
         advice = "If accents look wrong, set encoding under [input]."
-        decisions.insert(1, Doubt("That is a guess.", advice, "encoding"))
+        decisions.insert(1, Doubt(cause, advice, "encoding"))
     return decisions
 
 

@@ -22,5 +22,12 @@ class Doubt(str):
         doubt.cause, doubt.setting, doubt.choices = cause, setting, tuple(choices)
         return doubt
 
+    @property
+    def advice(self) -> str:
+        return self[len(self.cause) + 1 :]
+
+    def because(self, cause: str) -> Self:
+        return type(self)(cause, self.advice, *self.setting, choices=self.choices)
+
     def __getnewargs__(self) -> tuple[Any, ...]:
-        return self.cause, self[len(self.cause) + 1 :]
+        return self.cause, self.advice

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from fairveil.errors import InputError
 from fairveil.findings import Note
 from fairveil.table.reading.decoding import is_guess
+from fairveil.table.reading.doubts import Doubt
 
 _TEXT = re.compile(r"(?is).*\.[ct]sv(?:\.gz)?")
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -38,7 +39,10 @@ class Part:
         try:
             yield
         except InputError as error:
-            raise InputError(str(error).replace(self.file.name, self.name, 1)) from None
+            text = str(error).replace(self.file.name, self.name, 1)
+            if isinstance(doubt := error.args[0], Doubt):
+                text = doubt.because(doubt.cause.replace(self.file.name, self.name, 1))
+            raise InputError(text) from None
         except OSError as error:
             raise OSError(error.errno, error.strerror, _masked(self.file)) from None
 
@@ -112,7 +116,6 @@ def check_form(decisions: Collection[str]) -> None:
     if len(separators) > 1:
         raise InputError("The folder's files differ in their separator. Save them all with one.")
     if sum(map(is_guess, encodings)) > 1:
-        raise InputError(
-            "The folder's files seem to differ in their encoding. Save them as UTF-8, or name "
-            'theirs under [input], such as encoding = "cp1252".'
-        )
+        cause = "The folder's files seem to differ in their encoding."
+        advice = 'Save them as UTF-8, or name theirs under [input], such as encoding = "cp1252".'
+        raise InputError(Doubt(cause, advice, "encoding"))

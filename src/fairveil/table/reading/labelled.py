@@ -95,7 +95,7 @@ def read_labelled(data: bytes, path: Path, settings: Input) -> Raw:
                 said = f"Column {name!r} counts business days, and is read as numbers."
                 raw.decisions.append(Note("may_be_dates", said, [name]))
         if words:
-            _label(raw, name, Text.of(stored).composed(), words)
+            _label(raw, name, Text.of(stored).composed(), words, settings)
             if (
                 numeric
                 and name in raw.categories
@@ -179,7 +179,7 @@ def _codes(words: dict[str, str]) -> list[float]:
     return [float(code) for code in words]
 
 
-def _label(raw: Raw, name: str, stored: Text, words: dict[str, str]) -> None:
+def _label(raw: Raw, name: str, stored: Text, words: dict[str, str], settings: Input) -> None:
     """A cell becomes the label of its stored code. One with none must not pass for a label."""
     codes, taken = stored.values.to_pylist(), set(words.values())
     used = sum(code in words for code in codes)
@@ -200,7 +200,7 @@ def _label(raw: Raw, name: str, stored: Text, words: dict[str, str]) -> None:
     else:
         cause = f"In column {name!r}, only some values have labels."
         advice = "To read codes in place of labels, set labels = false under [input]."
-        raw.decisions.append(Doubt(cause, advice, "labels"))
+        raw.decisions.append(cause if settings.labels else Doubt(cause, advice, "labels"))
 
 
 def _from_catalog(
@@ -225,7 +225,8 @@ def _from_catalog(
     file = catalogs[0]
     if not file.is_file():
         raise InputError(f"There is no file {file}. Change catalog under [input].")
-    catalog = _read("read_sas7bcat", file.read_bytes(), file.name, "a SAS catalog")[1]
+    data, kind = file.read_bytes(), "a SAS catalog"
+    catalog = _read("read_sas7bcat", data, file.name, kind, encoding=settings.encoding)[1]
     decisions.append(f"Value labels come from {file.name}.")
     known = {format_name(key): labels for key, labels in catalog.value_labels.items()}
     return {column: known.get(format_name(key), {}) for column, key in formats.items() if key}
