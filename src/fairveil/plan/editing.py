@@ -1,4 +1,7 @@
-"""Changes to a plan's keys. Each returns a copy, which may have mistakes and is not checked."""
+"""Changes to a plan's keys. Each returns a copy, which may have mistakes and is not checked.
+
+The keys are spelled as `Plan.to_dict` spells them: in lower case, and a list even for one name.
+"""
 
 from __future__ import annotations
 
@@ -79,6 +82,9 @@ def with_role(keys: Keys, names: Iterable[str], role: str, table: str | None = N
     """A column that is no longer to be released stops being the target, which would release it."""
     keys, section = copy.deepcopy(keys), _section(table)
     for name in [name for name in names if role_of(keys, name, table) != role]:
+        if role in SINGLE_ROLES and (displaced := key_at(keys, [*section, role])):
+            # A household in `keep` is released as codes, and would now be released as it is.
+            _list(keys, [*section, "keep"], displaced, False)
         for key in SINGLE_ROLES:
             if key == role or key_at(keys, [*section, key]) == name:
                 _set(keys, [*section, key], name if key == role else None)
@@ -118,9 +124,13 @@ def with_mend(keys: Keys, mend: Mend) -> Keys:
 
 def with_new_guesses(keys: Keys, old: Keys, new: Keys, names: Iterable[str]) -> Keys:
     """A plan that grew from the starter plan `old`, with `new`'s guesses where it kept `old`'s."""
+    # A guess must not take the place of a column that the user chose.
+    paths = [["target", "column"], *(["columns", role] for role in SINGLE_ROLES)]
+    chosen = {p[-1]: name for p in paths if (name := key_at(keys, p)) not in (None, key_at(old, p))}
     for name in names:
-        if role_of(keys, name) == role_of(old, name):
-            keys = with_role(keys, [name], role_of(new, name))
+        guess, own = role_of(new, name), role_of(keys, name)
+        if guess != own == role_of(old, name) and name not in chosen.values():
+            keys = with_role(keys, [name], WITHHELD if guess in chosen else guess)
     for path in (["columns", "categorical"], ["columns", "missing"]):
         before, after = key_at(old, path) or [], key_at(new, path) or []
         for value in [one for one in (*before, *after) if (one in before) != (one in after)]:
