@@ -96,7 +96,10 @@ class Hierarchy:
     def to_csv(self) -> bytes:
         """The file that `read` takes."""
         rows = _each_cell(guarded, [[value, *path] for value, path in self.paths.items()])
-        csv.writer(text := io.StringIO(), delimiter=";").writerows(rows)
+        # Bare, a first value's own byte order mark would be taken off with the file's.
+        dialect = csv.excel()
+        dialect.quoting = csv.QUOTE_ALL if rows[0][0][0] == "\ufeff" else csv.QUOTE_MINIMAL
+        csv.writer(text := io.StringIO(), dialect, delimiter=";").writerows(rows)
         return text.getvalue().encode("utf-8-sig")
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairveil.errors import InputError
 from fairveil.table.cells import ANYTHING, Cell, parse
@@ -24,8 +25,11 @@ class Grouping:
             value: tuple(label for label in dict.fromkeys(path) if label not in (value, ANYTHING))
             for value, path in paths.items()
         }
-        listed = set(map(loose, above))
-        return cls(above | {value: () for value in values if loose(value) not in listed})
+        listed = {loose(value): groups for value, groups in above.items()}
+        # The column's spelling replaces the file's, as a column may have two and each needs a line.
+        own = {value: listed.get(loose(value), ()) for value in values}
+        found = set(map(loose, own))
+        return cls(own | {value: up for value, up in above.items() if loose(value) not in found})
 
     @property
     def tops(self) -> dict[str, list[str]]:
@@ -35,18 +39,23 @@ class Grouping:
             found.setdefault((value, *groups)[-1], []).append(value)
         return found
 
+    @cached_property
+    def _widest(self) -> set[str]:
+        return {groups[-1] for groups in self.above.values() if groups}
+
     def is_group(self, top: str) -> bool:
-        return self.above.get(top) != ()
+        return top in self._widest
 
     def grouped(self, tops: Collection[str], name: str) -> Grouping:
         """With these in a new group, or added to the widest group of that name."""
         name, known = name.strip(), self.tops
-        name = next((top for top in known if loose(top) == loose(name)), name)
-        if not (name in known and self.is_group(name)):
+        name = next((t for t in known if self.is_group(t) and loose(t) == loose(name)), name)
+        if not self.is_group(name):
             self._check_new(name)
-        if not (moved := {v for top in tops if top != name for v in known.get(top, ())}):
+        # To a hierarchy, `Male` and `male` are one value, so they move together.
+        if not (moved := {loose(v) for top in tops if top != name for v in known.get(top, ())}):
             raise InputError("Tick the values that belong in the group.")
-        return Grouping({v: (*up, *[name] * (v in moved)) for v, up in self.above.items()})
+        return Grouping({v: (*up, *[name] * (loose(v) in moved)) for v, up in self.above.items()})
 
     def _check_new(self, name: str) -> None:
         if not name:
@@ -67,8 +76,9 @@ class Grouping:
             for height, group in enumerate(groups, 1):
                 heights[group] = max(heights.get(group, 0), height)
         levels = range(1, max(heights.values(), default=0) + 1)
-        rows = []
+        rows, spellings = [], dict[str, str]()
         for value, groups in self.above.items():
-            labels = ([value, *(g for g in groups if heights[g] <= n)][-1] for n in levels)
+            itself = spellings.setdefault(loose(value), value)
+            labels = ([itself, *(g for g in groups if heights[g] <= n)][-1] for n in levels)
             rows.append([value, *labels, ANYTHING])
         return Hierarchy(rows)
