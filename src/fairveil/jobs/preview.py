@@ -12,6 +12,7 @@ from fairveil.jobs.inputs.review import Review
 from fairveil.pipeline.checks import check_early, check_plan
 from fairveil.pipeline.names import leveled
 from fairveil.pipeline.opening import open_source
+from fairveil.pipeline.related.opening import with_related
 from fairveil.pipeline.source import Source
 from fairveil.plan import Plan
 from fairveil.plan.salvage import Salvage
@@ -45,14 +46,15 @@ def preview(table: TableLike, found: Salvage[Plan], read: Remembering) -> Previe
             check_early(plan)
             source = open_source(table, plan, to_publish=True, read=read)
             check_plan(source.plan)
-            for name, hierarchy in source.hierarchies.items():
-                hierarchy.check_covers(source.table[name])
+            source = with_related(source, table, read)
+        source.check_hierarchies()
     except InputError as error:
         mistakes = mistakes_in(error)
     source = source or next(_in_spite_of_mistakes(table, plan, read), None)
-    if source is None or not (quasi := source.plan.columns.quasi):
+    # Under ε, a table may have no rows.
+    if source is None or source.table.empty or not (quasi := source.plan.columns.quasi):
         return Preview(plan, mistakes, loaded, source)
-    audience = Audience(source.person)
+    audience = Audience(source.person, threshold=plan.risk.threshold)
     risk = with_drivers(table_risk(source.table, quasi, audience), source.table, source.person)
     treated = not source.treatments.rules.keys().isdisjoint(quasi)
     untreated = table_risk(source.untreated, quasi, audience) if treated else None

@@ -157,6 +157,11 @@ class Source:
             self._digest.append(int.from_bytes(digest.digest()))
         return self._digest[0]
 
+    def check_hierarchies(self) -> None:
+        """Refuses a value that its column's hierarchy has no line for."""
+        for name, hierarchy in self.hierarchies.items():
+            hierarchy.check_covers(self.table[name])
+
     def codes_under(self, secret: Secret) -> pd.Index:
         """Each person's code, in the order of `person_ids`."""
         if secret not in self._codes:

@@ -87,8 +87,7 @@ def examine(
 def gather_evidence(source: Source, seed: int) -> tuple[Run, ReleaseRecord]:
     """A run and what was measured of it, not yet verified or judged."""
     check_plan(source.plan)
-    for name, hierarchy in source.hierarchies.items():
-        hierarchy.check_covers(source.table[name])
+    source.check_hierarchies()
     record = _before(source, seed)
     try:
         holdout = Holdout(source := guided(source, seed), seed)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,21 +16,23 @@ from fairveil.pipeline.names import leveled
 from fairveil.pipeline.opening import open_source
 from fairveil.pipeline.related.plans import about_table, events_known, in_its_terms, plan_of
 from fairveil.pipeline.source import Related, Source, one_row_each, person_ids
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import Loaded, TableLike, load
 from fairveil.table.reading.database import is_database
 
 
-def with_related(source: Source, table: TableLike) -> Source:
+def with_related(source: Source, table: TableLike, read: Callable[..., Loaded] = load) -> Source:
     """`table` is where the source came from."""
     if not source.plan.tables:
         return source
     ids = one_row_each(source, "[tables] needs one row a person in the main table")
-    related = {name: _open(source, table, name, ids) for name in source.plan.tables}
+    related = {name: _open(source, table, name, ids, read) for name in source.plan.tables}
     notes = [note for name, one in related.items() for note in _notes(source, name, one.source)]
     return replace(source, related=related, notes=(*source.notes, *notes))
 
 
-def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
+def _open(
+    main: Source, table: TableLike, name: str, ids: pd.Index, read: Callable[..., Loaded]
+) -> Related:
     plan, place = plan_of(main.plan, name), main.plan.tables[name].source
     if place is None and not is_database(table):
         raise InputError(
@@ -40,9 +43,8 @@ def _open(main: Source, table: TableLike, name: str, ids: pd.Index) -> Related:
         plan = plan.changed(input={"table_name": name})
     database = without_table(table) if isinstance(table, str) else table
     with about_table(name):
-        source = open_source(place or database, plan, people=ids)
-        for column, hierarchy in source.hierarchies.items():
-            hierarchy.check_covers(source.table[column])
+        source = open_source(place or database, plan, people=ids, read=read)
+        source.check_hierarchies()
     whose, own = person_ids(source.table, source.plan)
     return Related(source, ids.get_indexer(own)[whose], np.zeros_like(whose))
 
