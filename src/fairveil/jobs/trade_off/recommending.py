@@ -24,11 +24,18 @@ def recommend(
 ) -> Recommendation | None:
     """Cells that are not true of their people are for the steward to choose, as `own` may have."""
     sound = [one for one in points if not one.failed and one.record.verification]
+    sound = [one for one in sound if not _exposes(one, accepted)]
     among = [one for one in sound if one.record.methods.privacy.cells in ("range", own.cells)]
     if not among:
         return None
     best = best_of(among, accepted)
     return Recommendation(best, list(_reasons(best, among, sound, accepted)))
+
+
+def _exposes(point: Point, accepted: Collection[str]) -> bool:
+    """`no_privacy` stands for many cautions, so it would win on their number."""
+    unprotected = any(one.code == "no_privacy" for one in point.unsettled(accepted))
+    return unprotected and bool(point.record.plan["columns"].get("quasi"))
 
 
 def best_of(points: Sequence[Point], accepted: Collection[str] = ()) -> Point:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fairveil.errors import GuaranteeError, InputError, mistakes_of
+from fairveil.errors import GuaranteeError, InputError
 from fairveil.jobs.releasing.evidence import examine, gather_evidence
 from fairveil.jobs.trade_off.points import Point, Sample
 from fairveil.jobs.trade_off.recommending import best_of
 from fairveil.pipeline.checks import check_plan
+from fairveil.pipeline.names import bind
 from fairveil.pipeline.opening import open_source
 from fairveil.pipeline.options import loss_options, options_of
 from fairveil.pipeline.registry import DEFAULT_PRIVACY, method_class, methods_of, names_of
@@ -19,7 +20,7 @@ from fairveil.plan import Plan
 from fairveil.plan.sharing import Sharing
 from fairveil.privacy.risk import needed_class
 from fairveil.search.candidates import NO_METHOD, Section
-from fairveil.table.reading import TableLike
+from fairveil.table.reading import Remembering, TableLike
 from fairveil.table.reading.database import one_snapshot
 
 _CRITERIA = ("l", "c", "t")
@@ -60,32 +61,45 @@ def trade_off(
     """The plan's own point first, and then any `others`. None that is `known` is tried again."""
     if methods_of(plan).privacy.spends_budget:
         raise InputError("Choosing by looking at the original rows is outside ε.")
+    read = Remembering()
     with one_snapshot():
-        source = with_related(open_source(table, _unsigned(plan)), table)
+        source = open_source(table, _unsigned(plan), read=read)
+        # Read now, so that every point has the related tables as they were with the main one.
+        with_related(source, table, read)
     points, (privacy, fairness) = list(known), sections_of(plan)
+
+    def under(sections: tuple[Section, Section]) -> Source:
+        changed = source.plan
+        if sections != (privacy, fairness):
+            mitigation = None if sections[1] == NO_METHOD else sections[1]
+            changed = changed.changed(privacy=sections[0], fairness=mitigation)
+            changed = bind(changed, list(source.table), ())
+        check_plan(changed)
+        # A related table's events are cut by the main table's k.
+        return with_related(source.under(changed), table, read).sharing_digest(source)
 
     def tried(*wanted: tuple[Section, Section]) -> Iterator[Point]:
         for sections in wanted:
-            changed = source.plan.changed(privacy=sections[0], fairness=sections[1])
-            own = sections == (privacy, fairness)
             if any((one.privacy, one.fairness) == sections for one in points):
                 continue
-            if own or not mistakes_of(check_plan, changed):
-                try:
-                    points.append(_point(source.under(changed), seed, *sections))
-                except InputError:
-                    # A method that refuses this table must not end the rest. The plan's own may.
-                    if own:
-                        raise
-                else:
-                    yield points[-1]
+            try:
+                points.append(_point(under(sections), seed, *sections))
+            except InputError:
+                # A method that refuses this table must not end the rest. The plan's own may.
+                if sections == (privacy, fairness):
+                    raise
+            else:
+                yield points[-1]
 
     yield from tried((privacy, fairness))
     if not others:
         return
     # The mitigations are compared once, and only the best goes on to every method and level.
-    main = privacy if "k" in privacy else privacy_under(plan, DEFAULT_PRIVACY)
+    hides = bool(plan.columns.quasi)
+    main = privacy_under(plan, DEFAULT_PRIVACY) if hides and "k" not in privacy else privacy
     yield from tried(*((main, mitigation) for mitigation in _mitigations(plan)))
+    if not hides:
+        return
     compared = [one for one in points if one.privacy == main]
     chosen = best_of(compared).fairness if compared else fairness
     yield from tried(*((section, chosen) for section in _levels(plan, main)))
@@ -123,7 +137,8 @@ def _levels(plan: Plan, main: Section) -> Iterator[Section]:
         about = methods_of(plan.changed(privacy={"method": name})).privacy
         section = privacy_under(plan, name)
         as_strong = all(key in section for key in _CRITERIA if key in main)
-        if name != main["method"] and "k" in section and as_strong and not about.slow:
+        comparable = "k" in section and as_strong and not (about.slow or about.spends_budget)
+        if name != main["method"] and comparable:
             yield from (section | {"k": usual * by} for by in _K_FACTORS[:2])
 
 
@@ -131,8 +146,7 @@ def _point(source: Source, seed: int, privacy: Section, fairness: Section) -> Po
     made = None
     try:
         made, record = gather_evidence(source, seed)
-        related = {name: one.published for name, one in made.related.items()}
-        record = examine(record, made, made.published, related)
+        record = examine(record, made, made.published, made.published_related)
     except GuaranteeError as refusal:
         record = refusal.report._record
     return Point(privacy, fairness, record, Sample.of(made, record) if made else None)
