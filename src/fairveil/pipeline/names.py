@@ -9,7 +9,7 @@ from typing import Any
 from fairveil.errors import InputError, mistakes_in, refuse, suggest
 from fairveil.plan import Plan
 from fairveil.plan.mistakes import Key
-from fairveil.plan.sections import CLAUSES, ROLES
+from fairveil.plan.sections import CLAUSES, ROLES, SINGLE_ROLES
 from fairveil.table.reading.raw import headers_for
 
 
@@ -77,7 +77,7 @@ def respell(
     columns = keys["columns"]
     for role in [role for role in (*ROLES, "categorical") if role in columns]:
         columns[role] = [spelled(name, "columns", role) for name in columns[role]]
-    for role in [role for role in ("person", "survey_weight", "household") if role in columns]:
+    for role in [role for role in SINGLE_ROLES if role in columns]:
         if columns[role] or role != "person":
             columns[role] = spelled(columns[role], "columns", role)
     for clause in [clause for clause in CLAUSES if clause in keys.get("safe_harbor", {})]:

@@ -10,13 +10,11 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from fairveil.findings import Mend
-from fairveil.plan.sections import CLAUSES, ROLES
+from fairveil.plan.sections import CLAUSES, ROLES, SINGLE_ROLES
 
 Keys = dict[str, Any]
 
 WITHHELD = "withheld"
-# Each of these keys names one column.
-SINGLE_ROLES = ("person", "survey_weight", "household")
 _RELEASED = ("quasi", "sensitive", "keep")
 
 

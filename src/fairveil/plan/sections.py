@@ -30,6 +30,8 @@ Finite = Annotated[float, Field(allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 ROLES = ("quasi", "sensitive", "keep", "identifiers")
+# Each of these keys names one column.
+SINGLE_ROLES = ("person", "survey_weight", "household")
 
 
 class Columns(Section):
