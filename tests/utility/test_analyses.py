@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -242,3 +243,11 @@ def test_no_value_of_a_few_people_is_named():
     ).report
     assert [term["column"] for term in report["analyses"]["a"]["terms"]] == ["age"]
     assert "ward-" not in report.to_json() + report.to_html()
+
+
+def test_the_first_fit_of_a_process_shows_no_warning_of_statsmodels(tmp_path):
+    people(100).assign(id=range(100)).to_csv(file := tmp_path / "people.csv", index=False)
+    keys = PLAN | {"columns": PLAN["columns"] | {"person": "id"}, "analyses": {"odds": ODDS}}
+    script = f"import fairveil; fairveil.release({str(file)!r}, {keys!r}, seed=0)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

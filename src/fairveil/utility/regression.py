@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import warnings
 from collections.abc import Callable, Mapping
 
@@ -58,6 +59,8 @@ class Regression:
         X = np.column_stack([np.ones(count), *design.values()])
         weights = None if rows.weights is None else rows.weights[used]
         person = None if rows.person is None else rows.person[used]
+        # On import, statsmodels asks for its warnings to be shown, which would undo the next line.
+        importlib.import_module("statsmodels.tools.sm_exceptions")
         with warnings.catch_warnings(action="ignore"):
             found = dict(zip(design, _estimates(X, y, self.logistic, weights, person), strict=True))
         at = np.flatnonzero(used)
