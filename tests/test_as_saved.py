@@ -24,7 +24,8 @@ def released(desk, *options):
 
 def test_every_setting_is_an_option_of_every_command_that_reads_a_table():
     for name, command in typer.main.get_command(cli.app).commands.items():
-        if name not in ("demo", "dataset"):
+        # The page asks for a setting when the table needs one.
+        if name not in ("demo", "dataset", "app"):
             flags = {flag for parameter in command.params for flag in parameter.opts}
             assert {f"--{key.replace('_', '-')}" for key in Input.model_fields} <= flags, name
 
