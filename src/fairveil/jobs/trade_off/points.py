@@ -14,6 +14,7 @@ from fairveil.attacks.suite import CONTROLLED
 from fairveil.findings import Caution, Check
 from fairveil.formats import Style, count, decimal, percent
 from fairveil.pipeline.records import Run
+from fairveil.privacy.risk import highest_risk
 from fairveil.report import brief
 from fairveil.report.topics import ends, metric_of
 from fairveil.results import ReleaseRecord
@@ -87,6 +88,12 @@ class Point:
             return None
         worst = max(risks, key=risks.__getitem__)
         return Figure(worst, risks[worst] * context.attempt, percent)
+
+    @property
+    def is_over(self) -> bool:
+        """Whether its risk, as estimated, passes the threshold. It may be too unsure to refuse."""
+        threshold = Context.of(self.record.plan).threshold
+        return bool(self.risk and round(self.risk.value - highest_risk(threshold), 9) > 0)
 
     @cached_property
     def score(self) -> Figure | None:

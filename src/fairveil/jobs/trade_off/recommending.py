@@ -10,7 +10,7 @@ from fairveil.formats import counted, percent
 from fairveil.jobs.trade_off.points import Point
 
 # Models that differ by less are equally good, as far as a holdout can tell.
-_SAME_SKILL = 0.005
+_SAME_SKILL = 0.01
 _UNFAIRNESS = {"good": 0, "not measured": 1, "take care": 1, "not good": 2}
 
 
@@ -38,19 +38,20 @@ def _exposes(point: Point, accepted: Collection[str]) -> bool:
     return unprotected and bool(point.record.plan["columns"].get("quasi"))
 
 
-def best_of(points: Sequence[Point], accepted: Collection[str] = ()) -> Point:
-    """The fewest failed checks and cautions, then the fairest, and then the most useful."""
+def _standing(point: Point, accepted: Collection[str]) -> tuple[int, ...]:
+    """The fewest failed checks and cautions, then a risk within the threshold, then the fairest."""
+    stopped, cautions = point.record.verification is None, len(point.unsettled(accepted))
+    return stopped, len(point.failed), cautions, point.is_over, _UNFAIRNESS[point.fairness_grade]
 
-    def standing(one: Point) -> tuple[int, ...]:
-        stopped = one.record.verification is None
-        cautions = len(one.unsettled(accepted))
-        return stopped, len(one.failed), cautions, _UNFAIRNESS[one.fairness_grade]
+
+def best_of(points: Sequence[Point], accepted: Collection[str] = ()) -> Point:
+    """The most useful of those that stand best."""
 
     def skill(one: Point) -> float:
         return one.skill.value if one.skill else 0
 
-    level = min(map(standing, points))
-    equals = [one for one in points if standing(one) == level]
+    level = min(_standing(one, accepted) for one in points)
+    equals = [one for one in points if _standing(one, accepted) == level]
     most = max(map(skill, equals))
     equals = [one for one in equals if skill(one) >= most - _SAME_SKILL]
     return max(equals, key=lambda one: round(one.score.value) if one.score else 0)
@@ -67,12 +68,11 @@ def _reasons(
         )
     else:
         yield "It passes every check, and leaves no caution to settle."
-    equals = [one for one in among if len(one.unsettled(accepted)) == left]
     if grade == "good":
         yield "Every kind of model that was trained on it treats the groups evenly."
     elif grade != "not measured":
-        yield "It is not clearly fair, but no choice with as few cautions is graded fairer."
-    if others := sum(one.fairness_grade == grade for one in equals) - 1:
+        yield "It is not clearly fair, but no choice that is as safe is graded fairer."
+    if others := sum(_standing(one, accepted) == _standing(best, accepted) for one in among) - 1:
         yield f"Of the {others + 1} such choices, it is the most useful."
     if (changed := best.record.relabeling) and changed.labels_changed:
         yield (
