@@ -74,7 +74,8 @@ def _verify_alone(made: Run, table: pd.DataFrame) -> Verification:
         if relabeled:
             found = sanitized_check(table[relabeled], basis.table, rows, origin.labels)
             asked = "each as relabeling set it, which may not be true of its person"
-            checks.append(replace(found, code="labels", name="labels", asked=asked))
+            told = "all as set" if found.passed else found.found
+            checks.append(replace(found, code="labels", name="labels", asked=asked, found=told))
         checks += linking_checks(table, origin, rows, untrue)
         checks += survey_checks(table, origin, rows)
         if made.synthetic:

@@ -297,11 +297,13 @@ def _labels(made: Run) -> GroupMetrics | None:
         return None
     groups = [groups.take(rows) for groups in origin.groups]
     whose = None if origin.person is None else origin.person[rows]
-    if origin.values:
-        return measure_target(origin.values.take(rows), None, groups, made.sample_weight, whose)
-    if origin.outcomes is None:
+    # The groups are people's true ones, and the outcomes are those that a mitigation left.
+    basis = made.basis
+    if basis.values:
+        return measure_target(basis.values.take(rows), None, groups, made.sample_weight, whose)
+    if basis.outcomes is None:
         return None
-    return measure(origin.outcomes[rows], None, groups, made.sample_weight, made.seed, person=whose)
+    return measure(basis.outcomes[rows], None, groups, made.sample_weight, made.seed, person=whose)
 
 
 def _weights(made: Run) -> list[Weight]:
