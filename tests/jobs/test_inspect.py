@@ -262,3 +262,55 @@ def test_an_amount_is_no_place_and_initials_yield_to_a_name():
     degree = column_of("c_charge_degree", ["F", "M"] * 30)
     assert (degree.role, degree.protected) == ("sensitive", False)
     assert column_of("offense_by", ["Female", "Male"] * 30).protected
+
+
+def survey():
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "age": random.integers(18, 80, 400),
+            "sex": random.choice(["F", "M"], 400),
+            "OWN_RENT": random.integers(0, 3, 400),
+            "visits": random.integers(0, 4, 400),
+            "survey_weight": random.uniform(5, 900, 400),
+            "household_id": np.arange(400) // 2,
+            "hired": random.choice(["yes", "no"], 400),
+        }
+    )
+
+
+@pytest.mark.parametrize("left_out", [[], ["survey_weight", "household_id"]])
+def test_the_way_to_synthetic_rows_works_as_told(left_out):
+    table = survey().drop(columns=left_out)
+    starter = inspect(table).starter_plan
+    method, keys = re.search(r'set (method = "\w+") and delete (.*)\.', starter).groups()
+    starter = re.sub(rf"(?m)^({re.sub(', | and ', '|', keys)}) = .*", "", starter)
+    keys = tomllib.loads(starter.replace('method = "mondrian"', method))
+    del keys["sharing"]
+    assert len(fairveil.release(table, keys | {"attacks": {"run": []}}, seed=1).data) == 400
+
+
+@pytest.mark.parametrize(("left_out", "method"), [([], "reweigh"), (["survey_weight"], "relabel")])
+def test_the_example_of_a_mitigation_suits_the_table(left_out, method):
+    head, examples = inspect(survey().drop(columns=left_out)).starter_plan.split("# [target]")
+    keys = tomllib.loads(f"{head}[target]{re.sub(r'(?m)^#', '', examples)}")
+    assert keys["fairness"] == {"method": method}
+
+
+def test_the_example_of_analyses_makes_a_plan_once_uncommented():
+    head, rest = inspect(survey()).starter_plan.split("# [analyses]")
+    example = re.sub(r"(?m)^# ", "", rest.split("\n\n")[0])
+    for word, name in {"OUTCOME": "visits", "COLUMN": "age", "OTHER": "sex"}.items():
+        example = example.replace(word, name)
+    assert len(plan_of(f"{head}[analyses]{example}").analyses) == 2
+
+
+def test_many_quasi_identifiers_draw_a_warning():
+    names = ["age", "sex", "race", "zip", "city", "job", "education", "marital", "height"]
+    many = pd.DataFrame(dict.fromkeys(names, FEW))
+    assert "9 quasi-identifiers are many" in inspect(many).starter_plan
+    assert "are many" not in inspect(many.drop(columns="age")).starter_plan
+
+
+def test_owning_or_renting_is_a_code():
+    assert "OWN_RENT" in plan_of(inspect(survey()).starter_plan).columns.categorical

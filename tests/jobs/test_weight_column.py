@@ -119,5 +119,5 @@ def test_the_estimator_takes_it():
 
 def test_the_starter_plan_names_them():
     starter = fairveil.inspect(TABLE.assign(weight=np.arange(200) % 40 + 55))["starter_plan"]
-    lines = starter.split("# [fairness]\n")[1].split("#\n")[0].replace("# ", "", 2)
-    assert tomllib.loads(lines) == {"method": "reweigh", "weight_column": NAME}
+    lines = starter.split("# [fairness]\n")[1].split("#\n")[0].splitlines()
+    assert tomllib.loads(lines[-1].lstrip("# ")) == {"weight_column": NAME}

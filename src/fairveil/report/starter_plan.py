@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from fairveil.formats import listed
 from fairveil.plan.base import folded
 from fairveil.privacy.roles.identifier_kinds import CLAUSES, DATES, OLD_AGES
 from fairveil.privacy.roles.records import ColumnGuess, RelatedGuess, Role
@@ -19,6 +20,7 @@ from fairveil.table.cells import WEIGHT
 K = 11
 EVENTS_KNOWN = 2
 ROWS_PER_PERSON = 20
+_MANY_QUASI = 8
 
 _OTHER_WEIGHT = re.compile(r"wgtp|hh|house|rep|.*\d$", re.IGNORECASE)
 _LISTS: dict[Role, tuple[str, str]] = {
@@ -50,6 +52,12 @@ _SIGNING = [
     "# A caution refuses the release, unless you mend it or accept it with a reason.",
     '# accept = { membership = "Being in this table is no secret." }',
 ]
+_ANALYSES = [
+    "# To check that a regression or a cross-table survives, name released columns here.",
+    "# [analyses]",
+    '# regression = { outcome = "OUTCOME", on = ["COLUMN", "OTHER"] }',
+    '# crossed = { table = ["COLUMN", "OTHER"] }',
+]
 
 
 def starter_plan(
@@ -71,14 +79,15 @@ def starter_plan(
         header,
         tomli_w.dumps({"input": settings}).split("\n")[:-1] if settings else [],
         ["[columns]", *_person(person, bool(related))],
-        *(_role_list(columns, role) for role in _LISTS),
+        *([*_too_many(columns, role), *_role_list(columns, role)] for role in _LISTS),
         _reading(columns, settlement),
         _design(columns, person),
         _withheld(columns, doubts),
         *(block for table in related for block in _related(table)),
         _not_followed(not_followed or {}),
-        _privacy(columns, rows, bool(related)),
+        _privacy(columns, rows, person, bool(related)),
         [*_SHARING, *_EVENTS * bool(related), *_SIGNING],
+        _ANALYSES,
         [] if related else _safe_harbor(columns),
         _fairness(columns),
     ]
@@ -119,6 +128,12 @@ def _role_list(columns: Sequence[ColumnGuess], role: Role, said: str | None = No
     key, meaning = _LISTS[role]
     items = [f"    {_quoted(c.name)},  # {_printable(c.reason)}" for c in columns if c.role == role]
     return [f"# {said or meaning}", *([f"{key} = [", *items, "]"] if items else [f"{key} = []"])]
+
+
+def _too_many(columns: Sequence[ColumnGuess], role: Role) -> Iterator[str]:
+    if role == "quasi" and (found := sum(c.role == role for c in columns)) > _MANY_QUASI:
+        yield f"# {found} quasi-identifiers are many: each blurs the others, and together they can"
+        yield "# show who is in the table. To withhold one that is not needed, delete its line."
 
 
 def _reading(columns: Sequence[ColumnGuess], settlement: Settlement) -> Iterator[str]:
@@ -175,20 +190,30 @@ def _withheld(columns: Sequence[ColumnGuess], doubts: Mapping[str, str]) -> Iter
     yield from (f"# {_printable(doubt)}" for doubt in said_once(doubts))
 
 
-def _privacy(columns: Sequence[ColumnGuess], rows: int, related: bool) -> Iterator[str]:
+def _privacy(
+    columns: Sequence[ColumnGuess], rows: int, person: str | None, related: bool
+) -> Iterator[str]:
     roles = {c.role for c in columns}
     if "quasi" not in roles:
         yield "# No quasi-identifier was found. Name those that an outsider could know in quasi."
     if rows < K:
         yield f"# The table has fewer than {K} rows, too few for this k."
     yield "[privacy]"
-    other = '  # or "trees", for synthetic rows in place of the real ones'
-    yield 'method = "mondrian"' + other * (not related)
+    if not related:
+        refused = listed(_not_drawn(columns, person))
+        yield f'# For synthetic rows, set method = "trees" and delete {refused}.'
+    yield 'method = "mondrian"'
     counted = "people" if related or any(c.person for c in columns) else "rows"
     yield f"k = {K}  # at least this many {counted} share each combination of quasi-identifiers"
     yield "refine = true  # loses less detail, but is slower and may show who is in the table"
     if "sensitive" in roles:
         yield "# l = 2  # and they have at least this many values of each sensitive column"
+
+
+def _not_drawn(columns: Sequence[ColumnGuess], person: str | None) -> list[str]:
+    """The keys of the starter plan that synthetic rows refuse."""
+    design = (line.partition(" = ")[0] for line in _design(columns, person))
+    return ["refine", *(key for key in design if not key.startswith("#"))]
 
 
 def _safe_harbor(columns: Sequence[ColumnGuess]) -> Iterator[str]:
@@ -235,20 +260,28 @@ def _fairness(columns: Sequence[ColumnGuess]) -> list[str]:
         "  # against all others; {} compares each group",
         "#",
         "# [fairness]",
-        '# method = "reweigh"',
-        *_weight_column(columns),
+        *_mitigation(columns),
         "#",
         "# [limits]",
         "# disparate_impact = [0.8, 1.25]",
     ]
 
 
-def _weight_column(columns: Sequence[ColumnGuess]) -> Iterator[str]:
+def _mitigation(columns: Sequence[ColumnGuess]) -> Iterator[str]:
+    """Relabeling is the likeliest to meet the example's limit, but takes no survey weight."""
+    weight = _weight_among(columns)
+    if is_survey := bool(weight and not _gapped(weight)):
+        yield '# # If these weights miss the limit, delete survey_weight and use "relabel".'
+        yield '# method = "reweigh"'
+    else:
+        yield '# # This changes some outcomes. "reweigh" changes none, but often misses the limit.'
+        yield '# method = "relabel"'
     taken, name = {folded(c.name) for c in columns}, WEIGHT
     while name in taken:
         name = f"training_{name}"
     if name != WEIGHT:
-        yield f"# weight_column = {_quoted(name)}  # the table has a weight of its own"
+        line = f'# weight_column = {_quoted(name)}  # for "reweigh", as the table has a weight'
+        yield line if is_survey else f"# {line}"
 
 
 def _array(names: Iterable[str]) -> str:

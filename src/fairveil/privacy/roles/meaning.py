@@ -14,7 +14,7 @@ _YEARS = (1850, 2100)
 _HEAVIEST, _NEWBORN_GRAMS = 700, (300, 7000)
 _NEVER_FRACTIONS = ("sex or gender", "race or origin", "work", "housing")
 _DIAGNOSES = "diagnosis diagnoses diag dx icd"
-_NOMINAL = "marital occupation industry region state country puma"
+_NOMINAL = "marital occupation industry region state country puma ownrent"
 
 
 @dataclass(frozen=True)
