@@ -184,3 +184,15 @@ def test_the_sample_finds_a_rare_outcome_and_warns_of_other_spellings(tmp_path, 
     assert names["predict"](table)[ill].mean() > 0.55
     with pytest.warns(UserWarning, match="Many values of 'ward' are not in the table"):
         names["predict"](table.assign(ward="Ward A"))
+
+
+def test_an_analyst_is_warned_of_what_would_mislead(tmp_path):
+    def card(result, name):
+        result.write(tmp_path / name)
+        return (tmp_path / name / "public" / "README.md").read_text(encoding="utf-8")
+
+    blurred, drawn = card(release_of(None, False), "a"), card(releases.of_case("synthetic"), "b")
+    for words in ("Count the rows of `(several)` first", "It turns a range into"):
+        assert (words in blurred, words in drawn) == (True, False)
+    assert "the noise of drawing it" in drawn
+    assert "the noise of drawing it" not in blurred

@@ -65,6 +65,7 @@ def _drawn(public: PublicRecord) -> Iterator[str]:
     about = public.methods.privacy
     ends = [
         *about.caveats,
+        "Standard errors from this table are too small, as they leave out the noise of drawing it.",
         "Patterns of the whole population show, and can tell something of a person.",
     ]
     if about.spends_budget:

@@ -35,6 +35,7 @@ _FORMULAS = (
     "In a CSV file, text that a spreadsheet would run as a formula has a leading `'`, which the "
     "code below removes."
 )
+_MIDPOINTS = " It turns a range into its midpoint, and a set into equal shares of its values."
 _UNFIT = {
     "generalized": "Fine distinctions in {}, whose cells may be ranges or sets.",
     "coarsened": "Fine distinctions in {}, which were made coarser.",
@@ -52,6 +53,9 @@ _OF_PARTS = ". It is that of the parts’ hexadecimal hashes, joined in the orde
 
 
 def readme(public: PublicRecord) -> str:
+    has_notation = any(
+        one.methods.privacy.cells in ("exact", "range") for one in (public, *public.tables.values())
+    )
     parts = [
         "# Released table",
         *_relabeled(public),
@@ -67,19 +71,14 @@ def readme(public: PublicRecord) -> str:
         *_two_tables(public),
         *_related(public),
         *_untrue(public),
-        *[_NOTATION]
-        * any(
-            one.methods.privacy.cells in ("exact", "range")
-            for one in (public, *public.tables.values())
-        ),
+        *[_NOTATION] * has_notation,
         _FORMULAS,
         *_safe_harbor(public),
         *guarantee(public),
         *_survey(public),
         *_fairness(public),
         "## Load and train" if trains(public) else "## Load and encode",
-        f"Run this inside this folder. It needs only {_needs(public)}. It turns a range into its "
-        "midpoint, and a set into equal shares of its values.",
+        f"Run this inside this folder. It needs only {_needs(public)}." + _MIDPOINTS * has_notation,
         f"```python\n{sample(public)}\n```",
         *_further(public),
         *plain_values(public),

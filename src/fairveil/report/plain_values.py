@@ -82,8 +82,14 @@ def plain_values(public: PublicRecord) -> Iterator[str]:
     yield "## Plain values, for a regression or a table"
     yield (
         f"A range becomes its midpoint, and every set the one level `{SEVERAL}`, which keeps "
-        "the row and dilutes no other level. The sender checked any analyses in this way."
+        "the row and dilutes no other level. If the sender checked an analysis, it was in this way."
     )
+    if any(column.type == "category" for column in blurred):
+        yield (
+            f"**Count the rows of `{SEVERAL}` first.** They are missing from the other levels’ "
+            "totals, and rare values are among them most often. It also sorts first, so name a "
+            "regression’s reference level yourself."
+        )
     yield f"```python\n{_code(_PANDAS, public, blurred)}\n```"
     yield f"```r\n{_code(_R, public, blurred)}\n```"
 
