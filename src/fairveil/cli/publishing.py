@@ -1,6 +1,7 @@
 """The commands that lead to a release: demo, dataset, inspect, release and verify."""
 
 import json
+import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -69,6 +70,10 @@ def inspect(
     show(report, as_json)
     if plan_out:
         say(f"Wrote {plan_out}. Its roles are guesses: read it before you release.")
+        # A database's address may hold a password.
+        source = table if "://" not in table else "ADDRESS"
+        words = ["fairveil", "release", source, "--plan", str(plan_out), "--out", "release"]
+        say(f"Then run: {shlex.join(words)}")
     elif not as_json and report["columns"]:
         say("Add --plan-out plan.toml to get a commented starter plan.")
 
@@ -100,7 +105,7 @@ def release(
     settings: Settings,
 ) -> None:
     """Protect a table, verify the written file, and report the evidence."""
-    with failure_shown(as_json), progress_bars():
+    with failure_shown(as_json, "Edit the plan, and release again with --force."), progress_bars():
         result = fairveil.release(
             table,
             plan_with(plan, settings),

@@ -27,14 +27,15 @@ def show(report: Report, as_json: bool, out: Path | None = None) -> None:
 
 
 @contextmanager
-def failure_shown(as_json: bool) -> Iterator[None]:
+def failure_shown(as_json: bool, then: str = "") -> Iterator[None]:
+    """`then` is the next step, where a report was written."""
     try:
         yield
     except GuaranteeError as error:
         if error.report is not None:
             show(error.report, as_json)
         for note in getattr(error, "__notes__", ()):
-            say(note)
+            say(f"{then} {note}".lstrip())
         raise
 
 

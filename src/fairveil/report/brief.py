@@ -10,6 +10,7 @@ from fairveil.formats import count, counted, decimal, is_even, listed, percent, 
 from fairveil.report import across, targets
 from fairveil.report.topics import ends, metric_of
 from fairveil.results import ReleaseRecord
+from fairveil.verdict import attacks
 from fairveil.verdict.context import Context
 from fairveil.verdict.fairness import bounds_of, is_fair, is_outside, usual_mark
 
@@ -82,6 +83,13 @@ def _privacy(record: ReleaseRecord) -> tuple[Grade, str]:
         text = f"No row is a person, and the table is differentially private at ε = {epsilon:g}"
     elif about.cells == "drawn":
         text = "There is no formal guarantee: the rows are drawn, and only attacks vouch for them"
+        tried = (
+            attacks.findings(record.attacks, Context.of(record.plan, found))
+            if record.attacks
+            else []
+        )
+        if weak := sum(one.state == "too weak to tell" for one in tried):
+            text += f" ({counted(weak, 'was', 'were')} too weak to tell)"
     elif about.stage is None or found.risk is None:
         return "not good", "Nothing hides people, who may be recognized in the released columns."
     else:
@@ -188,6 +196,7 @@ def _usefulness(record: ReleaseRecord) -> tuple[Grade, str]:
             f"a model trained on it has {what} of {style(after.value)}, {than} "
             f"the original’s {style(before.value)}"
         )
+    has_model = bool(steps)
     cells, loss = record.methods.privacy.cells, record.information_loss
     if loss and cells in ("range", "mean") and record.methods.privacy.stage:
         lost = loss.trimmed_ncp if record.outliers and loss.trimmed_ncp else loss.ncp
@@ -200,13 +209,18 @@ def _usefulness(record: ReleaseRecord) -> tuple[Grade, str]:
         parts.append(f"events lost {'up to ' * (len(record.tables) > 1)}{percent(of_events)}")
     if (changed := record.relabeling) and changed.labels_changed:
         parts.append(f"{percent(changed.labels_changed)} of outcomes were changed for fairness")
-    if (pairs := record.marginals) and (not steps or record.analyses):
+    # With no model, the recipient is an analyst, and detail lost alone would flatter the table.
+    if (pairs := record.marginals) and (not has_model or record.analyses):
         steps.append(sum(pairs.score < least for least in _SCORE))
         parts.append(
             f"its pairs of columns score {count(pairs.score)} of 1,000, as a random sample of "
             f"{percent(pairs.sample_share)} of the rows would"
         )
-    if any(term.change for one in record.analyses.values() for term in one.terms):
+    changes = {term.change for one in record.analyses.values() for term in one.terms if term.change}
+    if changes == {"appeared"}:
+        steps.append(2)
+        parts.insert(0, "the plan’s analyses find something in it that the original lacks")
+    elif changes:
         steps.append(2)
         parts.insert(0, "a clear finding of the plan’s analyses does not survive")
     elif any(one.overlap.value is not None for one in record.analyses.values()):

@@ -60,7 +60,8 @@ def release(record: ReleaseRecord) -> Summary:
     small = too_small(ends(record)[1], named=False)
     return Summary(
         *banner_lines(banner.of_release(record), record.checks),
-        *entry("", banner.how_to_accept(record), rank=1),
+        # It is there to be copied, so it is never cut short.
+        *entry("", banner.how_to_accept(record), rank=-2),
         *entry("Accepted", [listed(accepted)] if accepted else [], rank=1),
         *_context(record),
         *entry("Rows", [", ".join(tally)], rank=1),

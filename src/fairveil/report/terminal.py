@@ -12,7 +12,7 @@ from rich.text import Text
 
 from fairveil.formats import printable
 
-_LABEL_WIDTH, _WIDEST_COLUMN, _LEAST_ROOM = 11, 30, 24
+_LABEL_WIDTH, _WIDEST_COLUMN, _LEAST_ROOM, _BELOW = 11, 30, 24, 4
 
 
 class Line(NamedTuple):
@@ -38,15 +38,21 @@ class Summary:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
         def wrapped(line: Line) -> list[str]:
-            room = options.max_width - cell_len(line.lead)
-            if room < _LEAST_ROOM:
-                return [line.rest]
+            room = options.max_width - margin(line)
             # A line that is cut short needs room for its mark.
-            return [part.plain.rstrip() for part in Text(line.rest).wrap(console, room - 2)]
+            parts = Text(line.rest).wrap(console, max(room, _LEAST_ROOM) - 2)
+            return [part.plain.rstrip() for part in parts]
+
+        def margin(line: Line) -> int:
+            """Where the rest starts. If the lead leaves it no room, it goes on the next row."""
+            room = options.max_width - cell_len(line.lead)
+            is_tight = room < min(_LEAST_ROOM, cell_len(line.rest))
+            return min(_BELOW, cell_len(line.lead)) if is_tight else cell_len(line.lead)
 
         for line, parts in self._fitted([wrapped(line) for line in self.lines]):
-            indent = "\n" + " " * cell_len(line.lead)
-            yield Text.assemble((line.lead, line.lead_style), indent.join(parts))
+            indent = "\n" + " " * margin(line)
+            lead = line.lead.rstrip() + indent if margin(line) < cell_len(line.lead) else line.lead
+            yield Text.assemble((lead, line.lead_style), indent.join(parts))
 
     def _fitted(self, texts: list[list[str]]) -> list[tuple[Line, list[str]]]:
         if self.most is None or sum(map(len, texts)) <= self.most:
@@ -63,8 +69,7 @@ class Summary:
             for place, (line, parts) in enumerate(zip(self.lines, texts, strict=True))
             if (n := rows[place])
         ]
-        left = len(self.lines) - len(shown)
-        return [*shown, (Line(), [f"The report has the rest{f', and {left} more' * bool(left)}."])]
+        return [*shown, (Line(), ["This is shortened. The report has the rest."])]
 
 
 def entry(label: str, texts: Iterable[str], style: str = "bold", rank: int = 0) -> Iterator[Line]:
