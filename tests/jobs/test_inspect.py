@@ -314,3 +314,8 @@ def test_many_quasi_identifiers_draw_a_warning():
 
 def test_owning_or_renting_is_a_code():
     assert "OWN_RENT" in plan_of(inspect(survey()).starter_plan).columns.categorical
+
+
+def test_only_a_survey_is_told_how_to_keep_its_totals():
+    for left_out, told in (([], True), (["survey_weight"], False)):
+        assert ("keep the totals" in inspect(survey().drop(columns=left_out)).starter_plan) == told

@@ -99,6 +99,16 @@ def test_a_refusal_says_in_full_how_to_go_on(tmp_path):
     assert "This is shortened." in done.out
     assert '= "why" }' in " ".join(done.out.split())
     assert "release again with --force. The report is" in done.err
+    assert "earlier release" not in done.err
+
+
+def test_a_refusal_says_that_the_earlier_release_is_still_there(tmp_path):
+    desk = Desk(tmp_path)
+    desk.release()
+    before = desk.file.read_bytes()
+    done = desk.put(keys=plan(limits={"accuracy": [0.99, 1]})).release("--force", code=1)
+    assert f"{desk.public} is still the earlier release." in done.err
+    assert desk.file.read_bytes() == before
 
 
 def test_inspect_gives_the_command_that_comes_next(tmp_path, monkeypatch):

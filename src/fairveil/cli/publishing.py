@@ -105,7 +105,11 @@ def release(
     settings: Settings,
 ) -> None:
     """Protect a table, verify the written file, and report the evidence."""
-    with failure_shown(as_json, "Edit the plan, and release again with --force."), progress_bars():
+    then = "Edit the plan, and release again with --force."
+    if (out / "public").is_dir():
+        # A refusal leaves it in place, where it could be taken for this run's.
+        then = f"{out / 'public'} is still the earlier release. {then}"
+    with failure_shown(as_json, then), progress_bars():
         result = fairveil.release(
             table,
             plan_with(plan, settings),

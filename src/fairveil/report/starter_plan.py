@@ -170,6 +170,7 @@ def _design(columns: Sequence[ColumnGuess], person: str | None) -> Iterator[str]
         yield _key("survey_weight", weight)
         if others := [c.name for c in columns if c.survey_weight and c is not weight]:
             yield f"# or one of {_array(others)}"
+        yield "# To keep the totals of a quasi-identifier's groups, name it under [protected] too."
     if households := [c for c in columns if c.household and c.name != person]:
         yield "# Who lives together, for the risk of a household. To release it as random codes,"
         yield "# move it from identifiers to keep. k counts people, who may all live together."
