@@ -191,7 +191,7 @@ def test_another_method_keeps_the_options_that_it_takes():
     assert fairness_under(own, "repair") == {"method": "repair"}
 
 
-def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, passed=True):
+def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, passed=True, risk=0):
     record = SimpleNamespace(
         plan=plan(),
         checks=[Check("k", "k", "5", "5", passed), Check("unaccepted", "", "", "", False)],
@@ -202,6 +202,7 @@ def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, pas
     )
     point = Point({}, {}, record, None)
     vars(point).update(
+        risk=Figure("", risk, str),
         skill=Figure("", skill, str),
         score=Figure("", score, str),
         statements=[None, SimpleNamespace(grade=grade)],
@@ -214,12 +215,13 @@ def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, pas
     [
         ({"cautions": ["linkage", "inference"]}, {"passed": False}),
         ({"grade": "not good"}, {"cautions": ["linkage"]}),
+        ({"grade": "not good", "risk": 1 / 11}, {"risk": 0.1}),
         ({"skill": 0.6}, {"grade": "take care"}),
         ({"grade": "take care", "skill": 0.6}, {"grade": "not good"}),
-        ({"skill": 0.71, "score": 800}, {}),
+        ({"skill": 0.72, "score": 800}, {}),
         ({"skill": 0.697, "score": 910}, {}),
     ],
-    ids=["checks", "cautions", "fair", "fairer", "skill", "score where skill is alike"],
+    ids=["checks", "cautions", "risk", "fair", "fairer", "skill", "score where skill is alike"],
 )
 def test_the_order_of_merit(better, worse):
     best, other = worked(**better), worked(**worse)

@@ -176,21 +176,15 @@ def test_nothing_is_compared_under_a_budget(desk):
 def test_every_typed_field_takes_any_text(desk, text):
     desk.load(plan(sharing={"access": "controlled"}, protected={"age": {"at_least": 40}}))
     start, fields = desk.draft.keys, 0
-    for screen, at in (
-        ("open", None),
-        ("column", 2),
-        ("column", 4),
-        ("sharing", None),
-        ("choose", None),
-    ):
+    typed = r'data-do="set_key" data-with="([^"]*kind[^"]*)"'
+    for screen, at in [*((name, None) for name in SCREENS), ("column", 2), ("column", 4)]:
         desk.draft.change(start, Asked().place)
-        for found in re.findall(
-            r'data-do="set_key" data-with="([^"]*kind[^"]*)"', render(desk, "t", screen, at)
-        ):
+        for found in re.findall(typed, render(desk, "t", screen, at)):
             asked = Asked.model_validate_json(html.unescape(found))
             desk.draft.change(start, asked.place)
             desk.do("set_key", path=asked.path, kind=asked.kind, text=text)
-            assert all(map(desk.said, (*SCREENS,))) and desk.said(screen, at)
+            drawn = [desk.said(screen, at), *map(desk.said, SCREENS)]
+            assert all("Save the plan" in one for one in drawn)
             fields += 1
     assert fields > 20
 
@@ -199,7 +193,7 @@ def test_the_tables_of_a_database_are_asked_about_and_followed(desk):
     patients = clinic.patients()
     with closing(sqlite3.connect(file := desk.uploads.new_folder() / "clinic.db")) as database:
         database.executescript(
-            "create table patients (id text primary key, age int, sex text, diagnosis text, serial);"
+            "create table patients (id text primary key, age int, sex text, diagnosis, serial);"
             "create table visits (patient text references patients, seen text, ward text, cost);"
         )
         patients.to_sql("patients", database, index=False, if_exists="append")

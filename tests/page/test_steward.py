@@ -274,8 +274,10 @@ def test_every_control_has_a_name(steward, tmp_path):
         faults = steward.page.evaluate("""() => {
             const all = (selector) => [...document.querySelectorAll(selector)];
             const ids = all("[id]").map((one) => one.id);
-            const unnamed = all("input, select, textarea").filter((one) => !one.labels.length && !one.ariaLabel);
-            return [...unnamed.map((one) => one.outerHTML), ...ids.filter((id, at) => ids.indexOf(id) < at)];
+            const controls = all("input, select, textarea");
+            const unnamed = controls.filter((one) => !one.labels.length && !one.ariaLabel);
+            const twice = ids.filter((id, at) => ids.indexOf(id) < at);
+            return [...unnamed.map((one) => one.outerHTML), ...twice];
         }""")
         assert faults == []
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any, TypeVar
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import escape
 
 from fairveil import formats
@@ -22,7 +22,7 @@ from fairveil.pipeline.registry import NONE, Side, method_class, methods_of, nam
 from fairveil.plan import Plan, editing
 from fairveil.plan.editing import Keys
 from fairveil.report import banner, brief
-from fairveil.report.page import shown
+from fairveil.report.page import escaping
 from fairveil.table.kinds import kind_of, spell
 from fairveil.verdict.context import REIDENTIFICATION
 from fairveil.verdict.fairness import usual_mark
@@ -122,15 +122,7 @@ def _or_none(find: Callable[..., T], *arguments: Any) -> T | None:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("fairveil.page"),
-        autoescape=True,
-        extensions=["jinja2.ext.do"],
-        undefined=StrictUndefined,
-        finalize=shown,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = escaping("fairveil.page").overlay(trim_blocks=True, lstrip_blocks=True)
     for module in (banner, brief, chart, columns, editing, formats, saving, uploads, words):
         environment.globals[module.__name__.rpartition(".")[2]] = module
     environment.globals.update(STEPS=STEPS, REIDENTIFICATION=REIDENTIFICATION, methods=_methods)

@@ -163,6 +163,8 @@ CAUTIONS = {
     "useless_model": "A model learns next to nothing",
     "unfair_recipient": "Some models would be unfair",
 }
+# A larger k mends these at much cost in detail.
+EASED_BY_FEWER = ("membership", "linkage", "inference")
 
 _CELLS = {
     "range": Words("Ranges", "Each value becomes a range or a set that is true of its person."),

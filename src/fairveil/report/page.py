@@ -42,17 +42,22 @@ def render(template: str, **context: Any) -> str:
     return re.sub(r"\n\s*\n", "\n", page).lstrip()
 
 
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("fairveil.report"),
+def escaping(package: str) -> Environment:
+    """For a package's templates, in which users' text stays text."""
+    return Environment(
+        loader=PackageLoader(package),
         autoescape=True,
         extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
-        finalize=shown,
+        finalize=_shown,
         # A template is seldom rendered twice, so folding its constants costs more than it saves.
         optimized=False,
     )
+
+
+@cache
+def _environment() -> Environment:
+    environment = escaping("fairveil.report")
     environment.globals.update(charts=charts, formats=formats, terms=terms, banner=banner)
     environment.globals.update(comparisons=comparisons, inspection=inspection, scores=scores)
     environment.globals.update(targets=targets, target_summary=target_summary, kinds=target_records)
@@ -84,7 +89,7 @@ def _environment() -> Environment:
     return environment
 
 
-def shown(value: Any) -> Any:
+def _shown(value: Any) -> Any:
     # Markup is a subclass of str, and is ours. Plain text may be a user's.
     return (
         formats.printable(value)

@@ -42,4 +42,6 @@ def _advised(caution: Caution, record: ReleaseRecord) -> Caution:
         return caution.advising(advice, mends.mitigate("Take out the fairness step", None))
     if privacy.spends_budget:
         return caution.advising("Raise [privacy] epsilon, or release fewer columns.")
+    if privacy.cells == "drawn":
+        return caution.advising("Release fewer columns, or lower [privacy] k.")
     return caution.advising("Lower [privacy] k, or name fewer quasi-identifiers.")

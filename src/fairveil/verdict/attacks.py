@@ -34,7 +34,13 @@ _SANITIZE = (
     mends.mitigate("Change cells to hide the group", "transport"),
 )
 _LARGER = "Make its groups larger under [protected]."
-_OR_ELSE = {"membership": ", or withhold some of [columns] quasi", "inference": ", or set t"}
+_STRONGER = {
+    "membership": (
+        "Withhold the quasi-identifiers that the recipient does not need, or raise [privacy] k{}, "
+        "which costs much detail."
+    ),
+    "inference": "Raise [privacy] k{}, or set t.",
+}
 # Drawn rows have no smallest class to bound the risk when an attempt is unlikely. This stands in.
 _MOST_IF_DRAWN = 1 / SMALLEST_CLASS
 # With fewer rows, the attacks' intervals are too wide to exclude a leak.
@@ -376,7 +382,8 @@ def _stronger(caution: Caution, judged: Estimate, context: Context) -> Caution:
     if about.cells == "drawn":
         level = "Lower [privacy] epsilon" if about.spends_budget else "Raise [privacy] k"
         return caution.advising(f"{level}, or release fewer columns.", *offered)
-    return caution.advising(f"Raise [privacy] k{hint}{_OR_ELSE.get(caution.code, '')}.", *offered)
+    advice = _STRONGER.get(caution.code, "Raise [privacy] k{}.")
+    return caution.advising(advice.format(hint), *offered)
 
 
 def _outsider(name: str, attack: ControlledAttack, judged: Estimate) -> str:
