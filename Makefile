@@ -42,6 +42,7 @@ bench: $(VENV)/.test $(PEERS)
 	$(if $(BENCH),,$(BIN)/python benchmarks/waiting.py)
 	$(if $(BENCH),,$(BIN)/python benchmarks/surveys.py)
 	$(if $(BENCH),,$(BIN)/python benchmarks/refining.py)
+	$(if $(BENCH),,$(BIN)/python benchmarks/page.py)
 
 # A peer that fails to install does not stop the others. Its row says so.
 .venv-peers/%/.installed: benchmarks/peers/%.txt

@@ -12,6 +12,8 @@ UNLISTED = {"json": False}
 # The code of a note that every summary shows.
 REPLACED = "replaced"
 UNMATCHED = "unmatched"
+# The code of the check that every caution is mended or accepted.
+UNACCEPTED = "unaccepted"
 
 # The cautions, worst first: who can be found, what can be learned, and who is treated unfairly.
 CODES = (

@@ -15,6 +15,7 @@ from fairveil.cli import assess, attack, metrics, page, publishing, tune
 from fairveil.cli.passwords import passwords_hidden
 from fairveil.cli.terminal import say
 from fairveil.errors import GuaranteeError, InputError
+from fairveil.findings import UNACCEPTED
 
 app = typer.Typer(
     name="fairveil",
@@ -72,7 +73,11 @@ def _run() -> None:
     try:
         app()
     except GuaranteeError as error:
-        _stop(1, f"Not met. {error}.")
+        told = (
+            f"Cautions to mend or accept: {one.found}" if one.code == UNACCEPTED else str(one)
+            for one in error.checks
+        )
+        _stop(1, f"Not met. {'. '.join(told)}.")
     except InputError as error:
         as_option = "[input]" in str(error) and "--" not in str(error)
         gap = "\n" if "\n" in str(error) else " "

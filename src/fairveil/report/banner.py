@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from fairveil.findings import Caution, Check
+from fairveil.findings import UNACCEPTED, Caution, Check
 from fairveil.formats import count, counted, listed, percent
 from fairveil.privacy.records import Verification
 from fairveil.report.brief import who_gets_what
 from fairveil.report.headline import Banner
 from fairveil.report.wording import AVERAGED, budget_promise
 from fairveil.results import AttackRecord, ReleaseRecord, VerifyRecord
-from fairveil.verdict import UNACCEPTED, attacks
+from fairveil.verdict import attacks
 from fairveil.verdict.context import REIDENTIFICATION, Context
 
 _MOST_NAMES = 8

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from fairveil.findings import CODES, Caution, Check, Note
+from fairveil.findings import CODES, UNACCEPTED, Caution, Check, Note
 from fairveil.formats import listed
 from fairveil.results import AttackRecord, ReleaseRecord, Verdict, VerifyRecord
 from fairveil.verdict.attacks import attack_cautions, attack_notes, left_out
 from fairveil.verdict.cautions import file_cautions, of_method, release_cautions, unjudged
 from fairveil.verdict.context import REIDENTIFICATION, Context, context_checks
 from fairveil.verdict.fairness import fairness_notes
-
-UNACCEPTED = "unaccepted"
 
 Record = TypeVar("Record", ReleaseRecord, VerifyRecord, AttackRecord)
 

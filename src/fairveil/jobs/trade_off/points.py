@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairveil.attacks.suite import CONTROLLED
-from fairveil.findings import Caution, Check
+from fairveil.findings import UNACCEPTED, Caution, Check
 from fairveil.formats import Style, count, decimal, percent
 from fairveil.pipeline.records import Run
 from fairveil.privacy.risk import highest_risk
@@ -20,7 +20,6 @@ from fairveil.report.topics import ends, metric_of
 from fairveil.results import ReleaseRecord
 from fairveil.search.candidates import Section
 from fairveil.table.kinds import spell
-from fairveil.verdict import UNACCEPTED
 from fairveil.verdict.attacks import ATTACKS
 from fairveil.verdict.context import Context
 from fairveil.verdict.fairness import usual_mark
