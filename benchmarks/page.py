@@ -61,7 +61,7 @@ def main(steward, folder):
     first = timed(steward.wait_for, "#points")
     rest = timed(steward.wait_for, "#compared")
     print(
-        f"Choose: the first point in {first:.0f} s; {steward.text('#compared')} {first + rest:.0f} s"
+        f"Choose: first point {first:.0f} s, all {first + rest:.0f} s.", steward.text("#compared")
     )
 
 

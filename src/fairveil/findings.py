@@ -72,7 +72,10 @@ class Check:
 
 @dataclass(frozen=True)
 class Mend:
-    """An edit of the plan that answers a caution: new `roles` by column, and `keys` by path."""
+    """An edit of the plan that answers a caution: new `roles` by column, and `keys` by path.
+
+    A function among `keys` is given the key's value, so that one mend does not undo another.
+    """
 
     title: str
     keys: Mapping[tuple[str, ...], Any] = field(default_factory=dict)

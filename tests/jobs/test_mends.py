@@ -19,7 +19,7 @@ TABLE = people(600).assign(
 CASES = {
     "identifier": privacy_plan(columns={"keep": ["email"]}),
     "no_privacy": privacy_plan(privacy={"method": "none"}),
-    "repeated_people": privacy_plan(columns={"identifiers": ["patient_id"]}, privacy={"k": 2}),
+    "repeated_people": privacy_plan(columns={"identifiers": ["patient_id"]}),
     "reidentification": privacy_plan(sharing=PUBLIC),
     "singling_out": privacy_plan(
         columns={"keep": ["pay"]}, privacy={"k": 11}, sharing=PUBLIC | {"outsider_knows": ["pay"]}
@@ -57,7 +57,24 @@ def assert_mended(table, keys, code):
 
 @pytest.mark.parametrize("code", CASES)
 def test_each_mend_mends(code):
-    assert_mended(TABLE, CASES[code], code)
+    table = TABLE.iloc[TABLE["patient_id"] * 3] if code == "repeated_people" else TABLE
+    assert_mended(table, CASES[code], code)
+
+
+def test_no_mend_undoes_another_or_touches_the_target():
+    keys = plan(
+        columns={"household": "home", "keep": ["home", "pay"]},
+        privacy={"k": 3},
+        sharing=PUBLIC | {"outsider_knows": "all"},
+    )
+    codes = ("singling_out", "reidentification", "unique_households")
+    exact, small, homes = (cautions(TABLE, keys, code)[0] for code in codes)
+    assert "hired" in exact.columns
+    keys["privacy"]["k"] = 20
+    for caution in (exact, small, homes):
+        keys = with_mend(keys, caution.mends[-1])
+    assert (keys["privacy"]["k"], keys["target"]["column"]) == (20, "hired")
+    assert "keep" not in keys["columns"]
 
 
 def test_events_are_mended_too(tmp_path):

@@ -5,20 +5,24 @@ import io
 import re
 import sqlite3
 import sys
+import time
 import tomllib
 import zipfile
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import clinic
 import pytest
 import tomli_w
-from support import DOMAINS, people, plan
+from support import DOMAINS, people, plan, privacy_plan
 
+import fairveil
 from fairveil import InputError, Plan
-from fairveil.page import saving, words
-from fairveil.page.actions import ACTIONS, Asked, take_file
+from fairveil.page import columns, saving, words
+from fairveil.page.actions import ACTIONS, Asked, perform
 from fairveil.page.screens import SCREENS, render
+from fairveil.page.taking import take_file
 from fairveil.page.workspace import Workspace
 from fairveil.pipeline.registry import names_of
 from fairveil.plan.input import Input
@@ -33,16 +37,20 @@ sys.addaudithook(
 
 
 class Desk(Workspace):
-    def give(self, name, text, **asked):
-        (file := self.uploads.new_folder() / name).write_text(text, encoding="utf-8")
-        self._changed(take_file(self, Asked(**asked), file), Asked(**asked))
+    def give(self, name, content, **asked):
+        file = self.uploads.new_folder() / name
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        perform(partial(take_file, file=file), self, Asked(**asked))
 
     def do(self, action, **asked):
-        self._changed(ACTIONS[action](self, Asked(**asked)), Asked(**asked))
+        with self.held():
+            perform(ACTIONS[action], self, Asked(**asked))
 
-    def _changed(self, keys, asked):
-        if keys is not None:
-            self.draft.change(keys, asked.place)
+    def judged(self):
+        self.do("release")
+        while self.attempt.worker.running:
+            time.sleep(0.05)
+        return self.attempt
 
     def load(self, keys):
         self.give("plan.toml", tomli_w.dumps(keys))
@@ -51,8 +59,8 @@ class Desk(Workspace):
         return html.unescape(re.sub(r"\s*<[^>]*>\s*", " ", render(self, "t", screen, at)))
 
     def every_screen(self):
-        columns = [self.said("column", at + 1) for at in range(len(self.draft.guesses))]
-        return " ".join([*map(self.said, SCREENS), *columns])
+        each = [self.said("column", at + 1) for at in range(len(self.draft.guesses))]
+        return " ".join([*map(self.said, SCREENS), *each])
 
 
 @pytest.fixture
@@ -102,6 +110,30 @@ def test_a_file_that_the_plan_names_is_taken_from_the_upload(desk):
         assert saved.read(keys["columns"]["hierarchies"]["zip"]).decode() == TREE
 
 
+def test_a_named_file_is_replaced_by_one_of_its_name(desk):
+    desk.load(plan(columns={"hierarchies": {"zip": "zips.csv"}}))
+    for content in ("02139,021,*\n", TREE):
+        desk.give("zips.csv", content)
+    assert desk.draft.name == "people.csv"
+    assert Path(desk.draft.plan().columns.hierarchies["zip"]).read_text() == TREE
+
+
+def test_the_page_loads_what_it_saved(desk):
+    desk.give("mine.csv", TREE, names=["zip"])
+    keys, seed, saved = Plan.from_dict(desk.draft.keys), desk.seed, saving.with_hierarchies(desk)
+    evidence = desk.judged().archive("private").read_bytes()
+    for archive in (saved, evidence):
+        desk.do("start_again")
+        desk.uploads.named.clear()
+        desk.seed = 1
+        desk.give("saved.zip", archive)
+        assert desk.draft.preview.source.hierarchies["zip"].paths["02139"][1] == "021"
+        assert desk.draft.plan().columns.quasi == keys.columns.quasi
+        assert desk.seed == (seed if archive is saved else 1)
+    with pytest.raises(InputError, match="damaged"):
+        desk.give("saved.zip", saved[:-30])
+
+
 def test_a_query_on_an_uploaded_database_reaches_no_other(desk, tmp_path):
     for file in (own := desk.uploads.new_folder() / "own.db", other := tmp_path / "other.db"):
         with closing(sqlite3.connect(file)) as database:
@@ -138,6 +170,87 @@ def test_choices_return_with_their_table(desk):
     assert "visits" not in saving.plan_text(desk)
     desk.give("mended.csv", people(130).to_csv(index=False))
     assert desk.draft.keys == chosen
+
+
+def test_a_hierarchy_leaves_and_returns_with_its_role(desk):
+    desk.give("zips.csv", TREE, names=["zip"])
+    before = desk.draft.plan()
+    for role in ("sensitive", "keep", "withheld", "quasi"):
+        desk.do("set_role", names=["zip"], value=role)
+        assert desk.draft.mistakes == []
+    assert desk.draft.plan().columns.hierarchies == before.columns.hierarchies
+
+
+def test_the_groups_of_a_private_fact_take_the_place_of_its_values(desk):
+    desk.load(plan())
+    desk.do("group", names=["diagnosis"], form={"tops": ['"qzx-a"', '"qzx-b"'], "name": ["ab"]})
+    assert set(desk.draft.preview.source.table["diagnosis"]) == {"ab", "qzx-c", "qzx-d"}
+    desk.do("ungroup", names=["diagnosis"], value="ab")
+    assert desk.draft.plan() == Plan.from_dict(plan())
+
+
+def test_an_outcome_returns_with_all_that_was_said_of_it(desk):
+    desk.load(keys := plan(limits={"disparate_impact": [0.8, 1.25]}))
+    desk.do("set_role", names=["hired", "name"], value="identifiers")
+    for action, values in (
+        ("set_outcome", ["visits", None, "hired"]),
+        ("set_outcome_kind", ["classes", None]),
+    ):
+        for value in values:
+            assert desk.draft.keys.get("limits") is None or value == values[0]
+            desk.do(action, value=value)
+        assert desk.draft.plan() == Plan.from_dict(keys)
+
+
+def test_a_reason_does_not_outlast_the_choices_that_it_was_given_under(desk):
+    desk.load(plan(sharing={"access": "controlled"}, target=None, fairness=None))
+    first = desk.judged().number
+    assert desk.judged().number != first
+    reason = {"names": ["attacks_not_run"], "form": {"reason": ["They know."]}}
+    with pytest.raises(InputError, match="Another tab"):
+        desk.do("accept", seen=first, **reason)
+    desk.do("accept", seen=desk.attempt.number, **reason)
+    desk.do("mend", seen=desk.attempt.number, value=[0, 0])
+    desk.do("set_key", path=["sharing", "assessor"], text="The privacy officer")
+    assert desk.draft.plan().sharing.accept == {"attacks_not_run": "They know."}
+    desk.do("set_role", names=["name"], value="keep")
+    assert desk.draft.plan().sharing.accept == {}
+    assert 'value="They know."' in render(desk, "t", "release")
+
+
+def test_the_summary_has_every_column_that_the_file_will(desk):
+    desk.give("more.csv", people().assign(who=range(120), home=[1, 2] * 60).to_csv(index=False))
+    roles = {"person": "who", "person_codes": True, "household": "home", "keep": ["home"]}
+    desk.load(privacy_plan(columns=roles, treatments={"name": {"pseudonym": True}}))
+    fates = columns.by_fate(desk.draft)
+    assert fates["Released as codes"] == ["name", "who", "home"]
+    written = fairveil.release(desk.draft.table, desk.draft.plan(), seed=0).data
+    assert set(fates["Not released"]) == {one.name for one in desk.draft.guesses} - set(written)
+
+
+def test_a_plan_that_another_tab_has_changed_is_not_overwritten(desk):
+    seen, text = saving.digest(desk), saving.plan_text(desk)
+    desk.do("set_role", names=["diagnosis"], value="withheld")
+    with pytest.raises(InputError, match="Another tab"):
+        desk.do("write_plan", seen=seen, form={"plan": [text]})
+    assert "diagnosis" not in saving.plan_text(desk)
+
+
+def test_a_named_table_that_is_saved_anew_is_read_anew(desk, tmp_path):
+    people().to_csv(file := tmp_path / "named.csv", index=False)
+    desk.open(str(file))
+    people(60).to_csv(file, index=False)
+    with desk.held():
+        assert "60 rows" in desk.said("open")
+
+
+def test_a_doubt_that_comes_to_matter_leads_to_its_question(desk):
+    desk.give("cases.csv", people().assign(ward=["East", "east", "West"] * 40).to_csv(index=False))
+    desk.do("set_role", screen="columns", field="role-8", names=["ward"], value="keep")
+    assert "[input]" not in desk.said("columns") + desk.said("open")
+    assert "/open?token=t#ask-1" in render(desk, "t", "columns")
+    desk.do("set_key", path=["input", "case"], value="merge")
+    assert desk.draft.mistakes == []
 
 
 def test_a_mistake_stays_with_its_field_and_blocks_the_release(desk):

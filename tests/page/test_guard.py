@@ -76,7 +76,9 @@ def test_every_answer_has_the_strict_policy(server, token):
         assert (headers["Cache-Control"], headers["Set-Cookie"]) == ("no-store", None)
 
 
-@pytest.mark.parametrize("path", ["static/..%2Fguard.py", "static/guard.py", "releases/1/x.zip"])
+@pytest.mark.parametrize(
+    "path", ["static/..%2Fguard.py", "static/guard.py", "releases/1/plan.toml"]
+)
 def test_it_serves_no_other_file(server, path):
     assert server.ask("GET", path).status == 404
 

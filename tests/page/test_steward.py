@@ -23,7 +23,7 @@ def server(tmp_path_factory):
 @pytest.fixture
 def steward(browser, server):
     """Every test also holds the page to fetch nothing from elsewhere, and to log no complaint."""
-    server.do("write_plan", form={"plan": ["[columns]"]})
+    server.upload("blank.toml", b"[columns]")
     server.do("start_again")
     yield (made := Steward(browser, server))
     made.context.close()
@@ -89,7 +89,7 @@ def test_from_a_workbook_to_a_determination_that_the_command_repeats(browser, tm
         steward.go("Release")
         assert steward.release().startswith("Refused")
         assert steward.page.locator("#get-public").count() == 0
-        assert server.ask("GET", "releases/1/public.zip").status == 404
+        assert server.ask("GET", "releases/1/public.zip").status == 303
         assert "A private fact could be read off" in steward.text("#cautions")
         steward.press("Accept")
         assert "Say why" in steward.text("#caution-1-reason-faults")
@@ -114,7 +114,7 @@ def test_from_a_workbook_to_a_determination_that_the_command_repeats(browser, tm
 
         steward.go("Sharing")
         steward.tick("Anyone")
-        assert server.ask("GET", "releases/1/public.zip").status == 404
+        assert server.ask("GET", "releases/2/public.zip").status == 303
         steward.follow(steward.page.get_by_role("link", name="Finish"))
         steward.page.get_by_role("button", name="Stop fairveil").click()
         assert server.process.wait(30) == 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -18,27 +18,33 @@ from fairveil.jobs.dataset import write_dataset
 from fairveil.jobs.trade_off.trying import fairness_under, privacy_under
 from fairveil.page.columns import grouping_of
 from fairveil.page.draft import Place
+from fairveil.page.releasing import Attempt
+from fairveil.page.saving import digest, load_plan
 from fairveil.page.uploads import base_name
 from fairveil.page.workspace import Workspace
 from fairveil.plan import Plan
 from fairveil.plan.editing import (
+    OF_TARGET,
     Keys,
     key_at,
+    role_of,
     with_clause,
     with_key,
     with_member,
     with_mend,
     with_role,
 )
-from fairveil.plan.file import parse_keys, read_keys
+from fairveil.results import ReleaseRecord
 from fairveil.search.candidates import NO_METHOD
-from fairveil.table.hierarchy import Hierarchy
 from fairveil.table.hierarchy_building import Grouping
 from fairveil.table.kinds import NUMBER
 
 
 class Asked(BaseModel):
-    """What a control sends. `value` is chosen, `text` is typed, and `form` is a form's fields."""
+    """What a control sends. `value` is chosen, `text` is typed, and `form` is a form's fields.
+
+    `seen` tells which verdict, or which text of the plan, was on the screen.
+    """
 
     screen: str = ""
     field: str = ""
@@ -49,6 +55,7 @@ class Asked(BaseModel):
     checked: bool | None = None
     text: str | None = None
     kind: str = "text"
+    seen: int | str | None = None
     form: dict[str, list[str]] = {}
 
     @property
@@ -85,6 +92,11 @@ def action(function: Action) -> Action:
     return function
 
 
+def perform(action: Action, workspace: Workspace, asked: Asked) -> None:
+    if (keys := action(workspace, asked)) is not None:
+        workspace.draft.edit(keys, asked.place)
+
+
 @action
 def set_key(workspace: Workspace, asked: Asked) -> Keys:
     return with_key(workspace.draft.keys, asked.path, asked.given)
@@ -97,7 +109,10 @@ def set_member(workspace: Workspace, asked: Asked) -> Keys:
 
 @action
 def set_role(workspace: Workspace, asked: Asked) -> Keys:
-    return with_role(workspace.draft.keys, asked.names, asked.value, asked.table)
+    """Among many columns, the outcome keeps a role that lets it be one."""
+    keys = workspace.draft.keys
+    spared = asked.names[1:] and asked.value not in OF_TARGET and key_at(keys, ["target", "column"])
+    return with_role(keys, [n for n in asked.names if n != spared], asked.value, asked.table)
 
 
 @action
@@ -119,23 +134,25 @@ def leave_out_table(workspace: Workspace, asked: Asked) -> Keys:
 
 @action
 def set_outcome(workspace: Workspace, asked: Asked) -> Keys:
-    return _with_target(workspace, asked.value and {"column": asked.value})
+    column = key_at(workspace.draft.keys, ["target", "column"])
+    return _with_target(workspace, column, asked.value, {"column": asked.value})
 
 
 @action
 def set_outcome_kind(workspace: Workspace, asked: Asked) -> Keys:
-    column = {"column": key_at(workspace.draft.keys, ["target", "column"])}
-    return _with_target(workspace, column | ({"kind": asked.value} if asked.value else {}))
+    column, kind = (key_at(workspace.draft.keys, ["target", key]) for key in ("column", "kind"))
+    target = {"column": column} | ({"kind": asked.value} if asked.value else {})
+    return _with_target(workspace, (column, kind), (column, asked.value), target)
 
 
-def _with_target(workspace: Workspace, target: Keys | None) -> Keys:
-    """What was said of a model goes with its kind of outcome."""
-    keys, preview = workspace.draft.keys, workspace.draft.preview
-    if preview and (not target or target.get("kind") != key_at(keys, ["target", "kind"])):
-        limits = model_limits(preview.plan)
-        for path in (["fairness"], ["model"], *(["limits", name] for name in limits)):
-            keys = with_key(keys, path, None)
-    return with_key(keys, ["target"], target)
+def _with_target(workspace: Workspace, old: Hashable, new: Hashable, target: Keys) -> Keys:
+    """What was said of a model is set aside with its outcome, and returns with it."""
+    draft = workspace.draft
+    limits = (
+        [("limits", name) for name in model_limits(draft.preview.plan)] if draft.preview else []
+    )
+    keys = draft.aside.put(draft.keys, old, [("target",), ("fairness",), ("model",), *limits])
+    return draft.aside.bring_back(with_key(keys, ["target"], target if new else None), new)
 
 
 @action
@@ -173,19 +190,33 @@ def ungroup(workspace: Workspace, asked: Asked) -> Keys:
     return _with_grouping(workspace, asked.names[0], grouping)
 
 
+@action
+def remove_hierarchy(workspace: Workspace, asked: Asked) -> Keys:
+    return _without_hierarchy(workspace, asked.names[0])
+
+
+def _without_hierarchy(workspace: Workspace, column: str) -> Keys:
+    keys = with_key(workspace.draft.keys, ["columns", "hierarchies", column], None)
+    return with_key(keys, ["treatments", column, "level"], None)
+
+
 def _with_grouping(workspace: Workspace, column: str, grouping: Grouping) -> Keys:
     if not any(grouping.above.values()):
-        return with_key(workspace.draft.keys, ["columns", "hierarchies", column], None)
+        return _without_hierarchy(workspace, column)
     file = workspace.uploads.new_folder() / "hierarchy.csv"
     file.write_bytes(grouping.hierarchy().to_csv())
-    return _with_hierarchy(workspace, column, file)
+    return with_hierarchy(workspace, column, file)
 
 
-def _with_hierarchy(workspace: Workspace, column: str, file: Path) -> Keys:
+def with_hierarchy(workspace: Workspace, column: str, file: Path) -> Keys:
     names = [one.name for one in workspace.draft.guesses]
     path = base_name(f"hierarchy-{names.index(column) + 1}-{column[:40]}.csv".replace("/", "_"))
     workspace.uploads.keep(file, path)
-    return with_key(workspace.draft.keys, ["columns", "hierarchies", column], path)
+    keys, level = workspace.draft.keys, ["treatments", column, "level"]
+    # Nothing blurs any other column, so its groups can only take the place of its values.
+    if role_of(keys, column) != "quasi" and not key_at(keys, level):
+        keys = with_key(keys, level, 1)
+    return with_key(keys, ["columns", "hierarchies", column], path)
 
 
 @action
@@ -245,21 +276,28 @@ def cancel(workspace: Workspace, asked: Asked) -> None:
     workspace.put_aside()
 
 
-@action
-def mend(workspace: Workspace, asked: Asked) -> Keys | None:
-    if not (record := workspace.attempt and workspace.attempt.record):
-        return None
-    caution, choice = asked.value
-    return with_mend(workspace.draft.keys, record.cautions[caution].mends[choice])
+def _judged(workspace: Workspace, asked: Asked) -> tuple[Attempt, ReleaseRecord]:
+    attempt = workspace.attempt
+    if not (attempt and attempt.record and attempt.number == asked.seen):
+        raise InputError("Another tab has released again. This is its verdict.")
+    return attempt, attempt.record
 
 
 @action
-def restore(workspace: Workspace, asked: Asked) -> Keys | None:
-    return workspace.attempt.of.keys if workspace.attempt else None
+def mend(workspace: Workspace, asked: Asked) -> None:
+    (_, record), (caution, choice) = _judged(workspace, asked), asked.value
+    keys = with_mend(workspace.draft.keys, record.cautions[caution].mends[choice])
+    workspace.draft.change(keys, asked.place)
+
+
+@action
+def restore(workspace: Workspace, asked: Asked) -> None:
+    workspace.draft.change(_judged(workspace, asked)[0].of.keys, asked.place)
 
 
 @action
 def accept(workspace: Workspace, asked: Asked) -> Keys:
+    _judged(workspace, asked)
     if not (reason := asked.entry("reason")):
         raise InputError("Say why this does no harm here. The report prints your reason.")
     return with_key(workspace.draft.keys, ["sharing", "accept", asked.names[0]], reason)
@@ -278,25 +316,6 @@ def start_again(workspace: Workspace, asked: Asked) -> None:
 
 @action
 def write_plan(workspace: Workspace, asked: Asked) -> None:
-    workspace.draft.load(parse_keys(asked.entry("plan"), "The plan"))
-
-
-def take_file(workspace: Workspace, asked: Asked, file: Path) -> Keys | None:
-    """An upload is a column's hierarchy, a file that the plan names, a plan, or the table."""
-    draft, uploads = workspace.draft, workspace.uploads
-    if asked.names:
-        Hierarchy.read(file)
-        return _with_hierarchy(workspace, asked.names[0], file)
-    lacking = [one.path for one in uploads.lacking(draft.keys)]
-    if paths := asked.path or [path for path in lacking if base_name(path) == file.name]:
-        uploads.keep(file, paths[0])
-        return draft.keys
-    if file.suffix.lower() == ".sas7bcat":
-        uploads.keep(file, file.name)
-        return with_key(draft.keys, ["input", "catalog"], file.name)
-    if asked.kind == "plan" or file.suffix.lower() == ".toml":
-        draft.load(read_keys(file))
-        uploads.remove(file)
-    else:
-        workspace.open(str(file))
-    return None
+    if asked.seen != digest(workspace):
+        raise InputError("Another tab has changed the plan. Reload, or apply again to replace it.")
+    load_plan(workspace, asked.entry("plan"), "The plan")

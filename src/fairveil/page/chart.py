@@ -10,6 +10,7 @@ from typing import NamedTuple
 from matplotlib.ticker import MaxNLocator
 
 from fairveil.jobs.trade_off.points import Figure, Point
+from fairveil.privacy.risk import highest_risk
 
 WIDTH, HEIGHT = 900, 360
 LEFT, RIGHT, TOP, BOTTOM = 70, WIDTH - 24, 30, HEIGHT - 50
@@ -62,7 +63,7 @@ def chart_of(points: Sequence[Point], threshold: float) -> Chart | None:
         spot = x(risk.value), y(use.value)
         marks.append(Mark(number, point, *spot, _free(spot, [one.badge for one in marks])))
     across, up = [(x(v), f"{100 * v:g}%") for v in xs], [(y(v), style(v)) for v in ys]
-    return Chart(marks, across, up, x(threshold), title)
+    return Chart(marks, across, up, x(highest_risk(threshold)), title)
 
 
 def _free(spot: tuple[float, float], taken: Sequence[tuple[float, float]]) -> tuple[float, float]:

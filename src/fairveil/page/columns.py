@@ -9,9 +9,9 @@ import pandas as pd
 
 from fairveil.errors import InputError
 from fairveil.page.draft import Draft
-from fairveil.page.words import CLAUSES
-from fairveil.plan.editing import SINGLE_ROLES, clause_of, key_at, role_of
-from fairveil.plan.sections import ROLES
+from fairveil.page.words import CLAUSES, CODED, FATES, NOT_RELEASED
+from fairveil.plan.editing import WITHHELD, clause_of, key_at, role_of
+from fairveil.plan.sections import ROLES, SINGLE_ROLES
 from fairveil.privacy.roles.records import ColumnGuess
 from fairveil.report.treatments import in_words
 from fairveil.table.hierarchy import Hierarchy
@@ -24,6 +24,24 @@ MOST_TO_LIST = 60
 
 def with_roles(draft: Draft, *roles: str) -> list[str]:
     return [one.name for one in draft.guesses if role_of(draft.keys, one.name) in roles]
+
+
+def is_coded(draft: Draft, name: str) -> bool:
+    """Whether codes are released in the place of its values."""
+    keys, role = draft.keys, role_of(draft.keys, name)
+    if role == "household":
+        return name in (key_at(keys, ["columns", "keep"]) or ())
+    if role == "person" and (key_at(keys, ["columns", "person_codes"]) or keys.get("tables")):
+        return True
+    return role != WITHHELD and bool(key_at(keys, ["treatments", name, "pseudonym"]))
+
+
+def by_fate(draft: Draft) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {fate: [] for fate in (*FATES.values(), CODED, NOT_RELEASED)}
+    for name in (one.name for one in draft.guesses):
+        fate = FATES.get(role_of(draft.keys, name), NOT_RELEASED)
+        found[CODED if is_coded(draft, name) else fate].append(name)
+    return found
 
 
 def absent(draft: Draft) -> list[str]:
@@ -55,6 +73,7 @@ def treatment_of(draft: Draft, name: str) -> str:
     rule, clause = draft.preview.plan.treatments.get(name), clause_of(draft.keys, name)
     said = [in_words(rule.given)] if rule and rule.given else []
     said += [f"{CLAUSES[clause]}."] if clause else []
+    said += [f"{CODED}."] * (not said and is_coded(draft, name))
     said += ["It has a hierarchy."] * bool(key_at(draft.keys, ["columns", "hierarchies", name]))
     return " ".join(said)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +11,10 @@ from fairveil.addresses import file_of, is_address
 from fairveil.errors import InputError, refuse
 from fairveil.jobs.inspect import inspect
 from fairveil.jobs.preview import Preview, preview
+from fairveil.page.aside import Aside
 from fairveil.page.pictures import Pictures
 from fairveil.page.uploads import Uploads
+from fairveil.page.worker import unexpected
 from fairveil.pipeline.names import respell
 from fairveil.plan import Plan
 from fairveil.plan.editing import Keys, key_at, with_key, with_new_guesses
@@ -48,7 +51,8 @@ class Draft:
         self.unread = ""
         self.blame: dict[str, Place] = {}
         self.asked: dict[tuple[str, ...], list[Doubt]] = {}
-        self.pictures = Pictures()
+        self.pictures, self.aside = Pictures(), Aside()
+        self.stamp: object = None
         self._guessed: Keys = {}
         self._names: tuple[str, ...] = ()
         # By a table's columns, so that a mended file, or a slip, loses no choice.
@@ -82,26 +86,50 @@ class Draft:
         if self.table and self.table != table:
             self.uploads.remove(Path(self.table))
         self.table, self.asked = table, {}
-        self._read, self._inspected_with = Remembering(), None
+        self._forget_rows()
         if keys:
             self.is_loaded = False
             self._look(with_key(self.keys, ["input"], None))
-        kept = self.keys if self.is_loaded else with_key(self.keys, ["input"], None)
-        self.change(keys or kept, Place())
+        if not (keys or self.is_loaded):
+            keys = self.aside.without_reasons(with_key(self.keys, ["input"], None))
+        self.change(keys or self.keys, Place())
+
+    def _forget_rows(self) -> None:
+        self._read, self._inspected_with, self.stamp = Remembering(), None, self._stamp()
+
+    def _stamp(self) -> object:
+        with suppress(OSError):
+            if path := file_of(self.table):
+                return (found := path.expanduser().stat()).st_mtime_ns, found.st_size
+        return None
+
+    def follow_file(self) -> None:
+        """A table that was named at the start is its owner's, who may save it anew."""
+        if self.stamp != self._stamp():
+            self._forget_rows()
+            self.look_again()
+
+    def look_again(self) -> None:
+        self.change(self.keys, Place())
 
     def load(self, keys: Keys) -> None:
         """An earlier plan. One with a mistake in its keys is refused, and changes nothing."""
         refuse((found := salvage(Plan, keys)).mistakes)
-        self.is_loaded, self.blame = True, {}
-        self.change(found.plan.to_dict(), Place())
+        self.is_loaded, self.blame, self.aside = True, {}, Aside()
+        self.keys = found.plan.to_dict()
+        self.look_again()
 
     def start_again(self) -> None:
         self.is_loaded, self._names, self._earlier, self._inspected_with = False, (), {}, None
         self.change(with_key(_BLANK, ["input"], self.keys.get("input")), Place())
 
+    def edit(self, keys: Keys, place: Place) -> None:
+        """A user's own change. Unlike a mend, it may make a caution worse."""
+        self.change(self.aside.following_reasons(self.keys, keys), place)
+
     def change(self, keys: Keys, place: Place) -> None:
-        before = self.mistakes
-        self._look(keys)
+        before = list(self.blame)
+        self._look(self.aside.following_roles(self.keys, keys, self._names))
         self.blame = {
             one: self.blame.get(one, Place()) if one in before else place for one in self.mistakes
         }
@@ -121,6 +149,9 @@ class Draft:
         except InputError as error:
             self.unread = error.args[0]
             self._ask(self.unread)
+        except Exception as error:
+            self.unread = unexpected(error)
+            raise
 
     def _confined(self) -> Salvage[Plan]:
         on_server = is_address(self.table) and file_of(self.table) is None
@@ -136,6 +167,7 @@ class Draft:
         guessed, names = tomllib.loads(found.starter_plan), tuple(c.name for c in found.columns)
         if not self.is_loaded:
             self._earlier[self._names] = self.keys, self._guessed
+            self.aside = self.aside if names == self._names else Aside()
             keys, old = self._earlier.get(names, (guessed, guessed))
             # The draft's settings name a catalog as the user does, and the guesses as it is kept.
             given = guessed.get("input", {}) | self.keys.get("input", {})

@@ -17,11 +17,12 @@ from starlette.types import ASGIApp
 
 from fairveil.errors import InputError, mistakes_in, refuse
 from fairveil.jobs.writing.ownership import PLAN, PRIVATE, PUBLIC
-from fairveil.page.actions import ACTIONS, Action, Asked, take_file
+from fairveil.page.actions import ACTIONS, Action, Asked, perform
 from fairveil.page.guard import REPORT_POLICY
 from fairveil.page.releasing import Attempt
 from fairveil.page.saving import plan_text, with_hierarchies
 from fairveil.page.screens import SCREENS, render
+from fairveil.page.taking import take_file
 from fairveil.page.uploads import MAX_BYTES, safe_name
 from fairveil.page.workspace import Workspace
 from fairveil.plan.editing import Keys
@@ -93,7 +94,7 @@ class _Site:
         name = request.path_params.get("screen", "open") if at is None else "column"
         if at is None and name not in SCREENS:
             raise HTTPException(404)
-        with self._workspace.lock:
+        with self._workspace.held():
             return HTMLResponse(render(self._workspace, self._token, name, at))
 
     async def act(self, request: Request) -> Response:
@@ -106,11 +107,10 @@ class _Site:
 
     def _apply(self, action: Action, asked: Asked) -> bool:
         workspace = self._workspace
-        with workspace.lock:
+        with workspace.held():
             workspace.refusal = asked.place, []
             try:
-                if (keys := action(workspace, asked)) is not None:
-                    workspace.draft.change(keys, asked.place)
+                perform(action, workspace, asked)
             except InputError as error:
                 workspace.refusal = asked.place, mistakes_in(error)
             return not workspace.refusal[1]
@@ -151,11 +151,11 @@ class _Site:
         return JSONResponse({"done": True})
 
     def plan(self, request: Request) -> Response:
-        with self._workspace.lock:
+        with self._workspace.held():
             return _download(plan_text(self._workspace).encode(), PLAN)
 
     def plan_and_hierarchies(self, request: Request) -> Response:
-        with self._workspace.lock:
+        with self._workspace.held():
             return _download(with_hierarchies(self._workspace), "DO-NOT-SHARE-plan.zip")
 
     def _attempt(self, request: Request) -> Attempt:
@@ -163,19 +163,23 @@ class _Site:
         for attempt in attempts:
             if attempt.number == request.path_params["number"] and attempt.record:
                 return attempt
-        raise HTTPException(404)
+        raise self._outdated()
+
+    def _outdated(self) -> HTTPException:
+        """The link is of a screen that another tab has outdated."""
+        return HTTPException(303, headers={"Location": f"/release?token={self._token}"})
 
     def report(self, request: Request) -> Response:
-        with self._workspace.lock:
+        with self._workspace.held():
             page = self._attempt(request).report.read_bytes()
         return HTMLResponse(page, headers={"Content-Security-Policy": REPORT_POLICY})
 
     def archive(self, request: Request) -> Response:
         """A table is handed out only while the plan on the page is the one that it was made by."""
-        with self._workspace.lock:
+        with self._workspace.held():
             attempt, part = self._attempt(request), request.path_params["part"]
             if part == PUBLIC and self._workspace.may_hand_out(attempt):
                 attempt.handed_out = True
             elif part != PRIVATE:
-                raise HTTPException(404)
+                raise self._outdated()
             return FileResponse(attempt.archive(part), filename=attempt.archive_name(part))

@@ -1,9 +1,11 @@
-"""The plan as a file that the command runs."""
+"""The plan as a file that the command runs, and that the page loads again."""
 
 from __future__ import annotations
 
 import copy
+import hashlib
 import io
+import re
 import zipfile
 
 import tomli_w
@@ -13,6 +15,7 @@ from fairveil.page.draft import Draft
 from fairveil.page.uploads import base_name
 from fairveil.page.workspace import Workspace
 from fairveil.plan.editing import Keys
+from fairveil.plan.file import parse_keys
 from fairveil.plan.paths import files_named
 
 
@@ -30,6 +33,17 @@ def plan_text(workspace: Workspace, keys: Keys | None = None) -> str:
     """With any mistakes, so that unfinished work can be saved too."""
     header = f"# To repeat the page's release: {command(workspace.seed)}\n"
     return header + tomli_w.dumps(keys or workspace.draft.keys)
+
+
+def digest(workspace: Workspace) -> str:
+    return hashlib.sha256(plan_text(workspace).encode()).hexdigest()
+
+
+def load_plan(workspace: Workspace, text: str, name: str) -> None:
+    """With the seed of its first line, if the page saved it."""
+    workspace.draft.load(parse_keys(text, name))
+    if found := re.match(r"#.* --seed ([0-9]{1,18})$", text, re.MULTILINE):
+        workspace.seed = int(found[1])
 
 
 def with_hierarchies(workspace: Workspace) -> bytes:

@@ -46,18 +46,22 @@ class Errors:
     def __init__(self, workspace: Workspace, screen: str) -> None:
         place, refused = workspace.refusal
         self._screen = screen
-        self.left = workspace.draft.blame | dict.fromkeys(
-            refused if place.screen == screen else (), place
-        )
+        self.left = workspace.draft.blame | dict.fromkeys(refused * (place.screen == screen), place)
+        for number, doubts in enumerate(workspace.draft.asked.values(), 1):
+            for doubt in doubts:
+                if self.take(doubt):
+                    self.left[f"{doubt.cause} {words.ANSWER_IT}"] = Place("open", f"ask-{number}")
 
     def __call__(self, field: str) -> list[str]:
         own = [text for text, place in self.left.items() if place == Place(self._screen, field)]
         self.left = {text: place for text, place in self.left.items() if text not in own}
         return list(map(words.beside_its_field, own))
 
-    def take(self, said: str) -> None:
+    def take(self, said: str) -> list[str]:
         """The screen says this in its own way."""
-        self.left = {text: place for text, place in self.left.items() if said not in text}
+        taken = [text for text in self.left if said in text]
+        self.left = {text: place for text, place in self.left.items() if text not in taken}
+        return taken
 
 
 def render(workspace: Workspace, token: str, screen: str, at: int | None = None) -> str:

@@ -32,6 +32,10 @@ def base_name(path: str) -> str:
     return safe_name(PureWindowsPath(path).name)
 
 
+def named_in(keys: Keys) -> list[NamedFile]:
+    return list({one.path: one for one in files_named(salvage(Plan, keys).plan.to_dict())}.values())
+
+
 class Uploads:
     """`named` has the file that stands for each path in the plan."""
 
@@ -52,10 +56,6 @@ class Uploads:
         """Each upload has a folder to itself. A file that was named at the start is not ours."""
         if file.parent.parent == self.folder:
             shutil.rmtree(file.parent, ignore_errors=True)
-
-    def lacking(self, keys: Keys) -> list[NamedFile]:
-        files = files_named(salvage(Plan, keys).plan.to_dict())
-        return list({file.path: file for file in files if file.path not in self.named}.values())
 
     def confined(self, keys: Keys, *, on_server: bool = False) -> Salvage[Plan]:
         """The plan with uploads for its paths. Any other path is taken out, and is a mistake."""

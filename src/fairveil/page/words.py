@@ -39,6 +39,10 @@ ROLES = {
     ),
     "household": Words("Household", "Who lives together. Used to measure risk."),
 }
+FATES = {"quasi": "An outsider could know"} | dict.fromkeys(
+    ("sensitive", "keep", "survey_weight"), "Also released"
+)
+CODED, NOT_RELEASED = "Released as codes", "Not released"
 GUESSED = {"identifier": "identifiers", "withhold": WITHHELD}
 
 
@@ -89,6 +93,7 @@ SETTINGS = {
         "Read codes as their labels?", ((True, "Yes"), (False, "No, keep the codes"))
     ),
 }
+ANSWER_IT = "Answer the question about it in the first step."
 
 TREATMENTS = {
     "number": {

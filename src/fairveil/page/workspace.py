@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fairveil.jobs.provenance import choose_seed
@@ -22,7 +25,7 @@ class Workspace:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.lock = threading.Lock()
+        self._lock = threading.Lock()
         self.uploads = Uploads(folder)
         self.draft = Draft(self.uploads)
         self.seed = choose_seed(None)
@@ -30,14 +33,22 @@ class Workspace:
         self.attempt: Attempt | None = None
         self.earlier: list[Attempt] = []
         self._comparison: Comparison | None = None
+        self._numbers = itertools.count(1)
 
     def open(self, table: str, keys: Keys | None = None) -> None:
         self._pause_comparing()
         self.put_aside()
         self.draft.open(table, keys)
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """For one request at a time."""
+        with self._lock:
+            self.draft.follow_file()
+            yield
+
     def _inputs(self) -> object:
-        return self.draft.table, self.seed, dict(self.uploads.named)
+        return self.draft.table, self.draft.stamp, self.seed, dict(self.uploads.named)
 
     @property
     def comparison(self) -> Comparison:
@@ -65,7 +76,7 @@ class Workspace:
         self.put_aside()
         of = Made(self._inputs(), self.draft.keys)
         self.attempt = Attempt(
-            len(self.earlier) + 1, of, folder, str(self.draft.table), plan, self.seed
+            next(self._numbers), of, folder, str(self.draft.table), plan, self.seed
         )
 
     def is_current(self, attempt: Attempt) -> bool:

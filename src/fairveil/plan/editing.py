@@ -15,7 +15,8 @@ from fairveil.plan.sections import CLAUSES, ROLES, SINGLE_ROLES
 Keys = dict[str, Any]
 
 WITHHELD = "withheld"
-_RELEASED = ("quasi", "sensitive", "keep")
+OF_TARGET = ("sensitive", "keep")
+_RELEASED = ("quasi", *OF_TARGET)
 
 
 def key_at(keys: Keys, path: Sequence[str]) -> Any:
@@ -116,7 +117,7 @@ def with_mend(keys: Keys, mend: Mend) -> Keys:
     for name, role in mend.roles.items():
         keys = with_role(keys, [name], role)
     for path, value in mend.keys.items():
-        keys = with_key(keys, path, value)
+        keys = with_key(keys, path, value(key_at(keys, path)) if callable(value) else value)
     return keys
 
 

@@ -24,18 +24,21 @@ _SLIPS = {
 
 
 def read_keys(path: Path) -> dict[str, Any]:
+    return parse_keys(read_text(path), f"The plan {path}")
+
+
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_PLAN_BYTES + 1)
         if len(raw) > MAX_PLAN_BYTES:
             raise InputError(f"{path} is over {MAX_PLAN_BYTES:,} bytes, the limit for a plan.")
         # Unicode only: a wrong guess at a code page would change the values that the plan names.
-        text = io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw)).read()
+        return io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw)).read()
     except OSError as error:
         raise InputError(f"Cannot read the plan {path}: {error.strerror}.") from None
     except UnicodeError:
         raise InputError(f"The plan {path} is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_keys(text, f"The plan {path}")
 
 
 def parse_keys(text: str, name: str) -> dict[str, Any]:

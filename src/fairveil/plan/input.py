@@ -40,8 +40,8 @@ class Input(Section):
     sheet: str | None = None
     table_name: str | None = Field(default=None, min_length=1)
     query: str | None = Field(default=None, min_length=1)
-    skip_lines: int | None = Field(default=None, ge=0)
-    skip_footer: int | None = Field(default=None, ge=0)
+    skip_lines: int | None = Field(default=None, ge=0, le=10**12)
+    skip_footer: int | None = Field(default=None, ge=0, le=10**12)
     header: bool | None = None
     units_row: bool | None = None
     labels: bool | None = None

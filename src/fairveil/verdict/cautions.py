@@ -104,11 +104,9 @@ def _of_rows(found: Verification, context: Context) -> Iterator[Caution]:
             f"{HOUSEHOLD_ENDS}: in {percent(found.unique_households)} of households, the members’ "
             "cells together are theirs alone."
         )
-        columns = context.parsed.columns
-        kept = [name for name in columns.keep if name != columns.household]
         yield Caution("unique_households", text, quasi).advising(
             "Take the household out of [columns] keep.",
-            Mend("Release no code for each household", {("columns", "keep"): kept or None}),
+            mends.no_household_codes(context.parsed.columns.household),
         )
     if found.anatomy:
         by_design = " Its quasi-identifiers are exact, so k is 1 by design." * (found.k == 1)

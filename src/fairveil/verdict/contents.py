@@ -53,7 +53,8 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
         )
         names = tuple(one.column for one in alike)
         mixed = Mend("Put at least two values in every class", {("privacy", "l"): 2})
-        offered = *[mixed] * (not costly), mends.withhold(names), mends.no_secret(names)
+        offered = [mixed] * (not costly) + mends.withhold(context.but_target(names))
+        offered += mends.no_secret(names)
         yield Caution("homogeneous", text, names).advising(mend, *offered)
     if blank := [one for one in sensitive if one.blank_rows and one not in alike]:
         text = (
@@ -65,7 +66,7 @@ def of_classes(found: Verification, context: Context) -> Iterator[Caution]:
             "to [columns] keep."
         )
         names = tuple(one.column for one in blank)
-        yield Caution("homogeneous", text, names).advising(advice, mends.no_secret(names))
+        yield Caution("homogeneous", text, names).advising(advice, *mends.no_secret(names))
 
 
 def _worst_first(found: list[Diversity], rows: str) -> str:
@@ -106,4 +107,4 @@ def of_source(record: ReleaseRecord) -> Iterator[Caution]:
 
 def _repeated_people(text: str, column: str) -> Caution:
     advice = f'Set [columns] person = "{column}".'
-    return Caution("repeated_people", text, (column,)).advising(advice, mends.count_people(column))
+    return Caution("repeated_people", text, (column,)).advising(advice, *mends.count_people(column))

@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any
 
 from fairveil.description import Description
-from fairveil.findings import Caution, Check, Mend
+from fairveil.findings import Caution, Check
 from fairveil.formats import listed, percent
 from fairveil.pipeline.registry import methods_of
 from fairveil.plan import Plan
@@ -116,8 +116,13 @@ class Context:
     def of_exact(self, caution: Caution, names: Sequence[str]) -> Caution:
         """The caution, with what to do about these exact columns."""
         weight = self.plan.get("columns", {}).get("survey_weight")
-        offered: list[Mend] = [mends.blur(names)] * (weight not in names)
-        return caution.advising(self._advice_on_exact(names), *offered, mends.withhold(names))
+        others = self.but_target(names)
+        offered = mends.blur([name for name in others if name != weight]) + mends.withhold(others)
+        return caution.advising(self._advice_on_exact(names), *offered)
+
+    def but_target(self, names: Sequence[str]) -> list[str]:
+        """To blur or withhold the target would end the release's purpose."""
+        return [name for name in names if name != self.plan.get("target", {}).get("column")]
 
     def _advice_on_exact(self, names: Sequence[str]) -> str:
         listed_there = self.sharing and names[0] in self.sharing.named
