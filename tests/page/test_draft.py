@@ -127,7 +127,7 @@ def test_the_page_loads_what_it_saved(desk):
         desk.uploads.named.clear()
         desk.seed = 1
         desk.give("saved.zip", archive)
-        assert desk.draft.preview.source.hierarchies["zip"].paths["02139"][1] == "021"
+        assert desk.draft.preview.source.hierarchies["zip"].paths["02139"] == ("021", "*")
         assert desk.draft.plan().columns.quasi == keys.columns.quasi
         assert desk.seed == (seed if archive is saved else 1)
     with pytest.raises(InputError, match="damaged"):
