@@ -88,11 +88,15 @@ def test_a_point_has_its_figures_and_crosses_to_another_process(points):
 def test_a_sample_shows_the_same_people_before_and_after(points):
     sample, key = points[0].sample, fairveil.release(TABLE, plan(), seed=SEED)
     assert sample.columns == ["age", "sex", "zip", "diagnosis", "visits", "hired", "weight"]
-    assert sample.before[0] == [*TABLE.loc[0, sample.columns[:-1]], ""]
-    [first] = key.data[key.key["source_row"].to_numpy() == 1].astype(str).to_dict("records")
+    sizes = TABLE.groupby(["age", "sex", "zip"])["name"].transform("size")
+    rarest, commonest = sizes.idxmin(), sizes[::-1].idxmax()
+    assert sample.before[0] == [*TABLE.loc[rarest, sample.columns[:-1]], ""]
+    [first] = (
+        key.data[key.key["source_row"].to_numpy() == rarest + 1].astype(str).to_dict("records")
+    )
     assert sample.after[0][:-1] == [first[name] for name in sample.columns[:-1]]
     assert {one.sample.drawn for one in points} == {False, True}
-    assert {tuple(one.sample.before[-1][:3]) for one in points} == {(*TABLE.iloc[-1, 1:4],)}
+    assert {tuple(one.sample.before[-1][:3]) for one in points} == {(*TABLE.iloc[commonest, 1:4],)}
 
 
 OWN = {
@@ -191,7 +195,9 @@ def test_another_method_keeps_the_options_that_it_takes():
     assert fairness_under(own, "repair") == {"method": "repair"}
 
 
-def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, passed=True, risk=0):
+def worked(
+    cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, passed=True, risk=0, k=5
+):
     record = SimpleNamespace(
         plan=plan(),
         checks=[Check("k", "k", "5", "5", passed), Check("unaccepted", "", "", "", False)],
@@ -200,7 +206,7 @@ def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, pas
         methods=SimpleNamespace(privacy=method.description),
         relabeling=None,
     )
-    point = Point({}, {}, record, None)
+    point = Point({"k": k}, {}, record, None)
     vars(point).update(
         risk=Figure("", risk, str),
         skill=Figure("", skill, str),
@@ -219,9 +225,10 @@ def worked(cautions=(), grade="good", skill=0.7, score=900, method=Mondrian, pas
         ({"skill": 0.6}, {"grade": "take care"}),
         ({"grade": "take care", "skill": 0.6}, {"grade": "not good"}),
         ({"skill": 0.72, "score": 800}, {}),
-        ({"skill": 0.697, "score": 910}, {}),
+        ({"skill": 0.697, "score": 910}, {"k": 11}),
+        ({"score": 891, "k": 11}, {}),
     ],
-    ids=["checks", "cautions", "risk", "fair", "fairer", "skill", "score where skill is alike"],
+    ids=["checks", "cautions", "risk", "fair", "fairer", "skill", "score", "k"],
 )
 def test_the_order_of_merit(better, worse):
     best, other = worked(**better), worked(**worse)
@@ -236,7 +243,7 @@ def test_an_accepted_caution_no_longer_counts():
     assert found.reasons == [
         "It passes every check, and leaves no caution to settle.",
         "Every kind of model that was trained on it treats the groups evenly.",
-        "Of the 2 such choices, it is the most useful.",
+        "Of the 2 such choices, it hides people best among the most useful.",
     ]
 
 

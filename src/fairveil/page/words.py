@@ -163,10 +163,17 @@ CAUTIONS = {
     "reconstruction": "Original values could be rebuilt",
     "attacks_not_run": "Not every attack was tried",
     "outlier": "A value lies far from the others",
+    "outside_domain": "Many values do not fit their domain",
+    "untrue_label": "A group’s name is untrue of its values",
+    "nothing_sanitized": "The fairness step changed nothing",
+    "collapsed": "The fairness step erased too much",
     "finding_lost": "A finding does not survive",
     "made_worse": "The gap between groups grew",
     "useless_model": "A model learns next to nothing",
     "unfair_recipient": "Some models would be unfair",
+    "unknown_group": "People whose group is unknown are treated differently",
+    "fairness_undefined": "Fairness could not be judged",
+    "no_model": "No model could be trained",
 }
 # A larger k mends these at much cost in detail.
 EASED_BY_FEWER = ("membership", "linkage", "inference")
@@ -212,8 +219,8 @@ def of_analysis(keys: Mapping[str, Any]) -> str:
 
 def screen_to_mend(code: str) -> str:
     """For a caution whose mend takes judgement."""
-    if code in ("unknown_group", "fairness_undefined"):
-        return "sharing"
+    if screen := {"unknown_group": "open", "fairness_undefined": "sharing"}.get(code):
+        return screen
     of_columns = ("identifier", "reconstruction", "outlier", "untrue_label", "useless_model")
     return "columns" if code in of_columns else "choose"
 
@@ -224,7 +231,7 @@ def of_caution(code: str) -> str:
 
 def plainly(mistake: str) -> str:
     said = "Say, in one way, which values of the outcome are good for the person."
-    return said if NO_RULE in mistake else mistake
+    return said if NO_RULE in mistake else mistake.replace("a valid integer", "a whole number")
 
 
 def beside_its_field(mistake: str) -> str:

@@ -14,7 +14,7 @@ from fairveil.attacks.suite import CONTROLLED
 from fairveil.findings import UNACCEPTED, Caution, Check
 from fairveil.formats import Style, count, decimal, percent
 from fairveil.pipeline.records import Run
-from fairveil.privacy.risk import highest_risk
+from fairveil.privacy.risk import classes_of, highest_risk
 from fairveil.report import brief
 from fairveil.report.topics import ends, metric_of
 from fairveil.results import ReleaseRecord
@@ -24,7 +24,7 @@ from fairveil.verdict.attacks import ATTACKS
 from fairveil.verdict.context import Context
 from fairveil.verdict.fairness import usual_mark
 
-_SAMPLE_ROWS, _SAMPLE_COLUMNS = 5, 30
+_RANKS, _SAMPLE_COLUMNS = (0, 0.01, 0.1, 0.5, 1), 30
 
 
 class Figure(NamedTuple):
@@ -56,8 +56,10 @@ class Sample:
         def cells(table: pd.DataFrame, row: int) -> list[str]:
             return [spell(table.at[row, name]) if name in table else "" for name in names]
 
-        # The same people for every release, so that they can be compared.
-        rows = np.unique(np.linspace(0, len(source.table) - 1, _SAMPLE_ROWS).astype(int))
+        # The same people for every release, from the rarest to the commonest.
+        classes = classes_of(source.table, source.plan.columns.quasi)
+        rarest_first = np.argsort(np.bincount(classes)[classes], kind="stable")
+        rows = rarest_first[np.unique((np.array(_RANKS) * (len(classes) - 1)).astype(int))]
         theirs = made.table.index[: len(rows)] if drawn else rows
         after = [cells(made.table, row) if row in made.table.index else None for row in theirs]
         return cls(names, [cells(source.untreated, row) for row in rows], after, drawn)

@@ -11,6 +11,8 @@ from fairveil.jobs.trade_off.points import Point
 
 # Models that differ by less are equally good, as far as a holdout can tell.
 _SAME_SKILL = 0.01
+# So few points of 1,000 are not worth a smaller crowd.
+_SAME_SCORE = 10
 _UNFAIRNESS = {"good": 0, "not measured": 1, "take care": 1, "not good": 2}
 
 
@@ -45,16 +47,21 @@ def _standing(point: Point, accepted: Collection[str]) -> tuple[int, ...]:
 
 
 def best_of(points: Sequence[Point], accepted: Collection[str] = ()) -> Point:
-    """The most useful of those that stand best."""
+    """Of those that stand best, the most useful, and of those the one with the largest k."""
 
     def skill(one: Point) -> float:
         return one.skill.value if one.skill else 0
+
+    def score(one: Point) -> float:
+        return one.score.value if one.score else 0
 
     level = min(_standing(one, accepted) for one in points)
     equals = [one for one in points if _standing(one, accepted) == level]
     most = max(map(skill, equals))
     equals = [one for one in equals if skill(one) >= most - _SAME_SKILL]
-    return max(equals, key=lambda one: round(one.score.value) if one.score else 0)
+    most = max(map(score, equals))
+    equals = [one for one in equals if score(one) > most - _SAME_SCORE]
+    return max(equals, key=lambda one: (one.privacy.get("k", 0), round(score(one))))
 
 
 def _reasons(
@@ -73,7 +80,7 @@ def _reasons(
     elif grade != "not measured":
         yield "It is not clearly fair, but no choice that is as safe is graded fairer."
     if others := sum(_standing(one, accepted) == _standing(best, accepted) for one in among) - 1:
-        yield f"Of the {others + 1} such choices, it is the most useful."
+        yield f"Of the {others + 1} such choices, it hides people best among the most useful."
     if (changed := best.record.relabeling) and changed.labels_changed:
         yield (
             f"For fairness it changes {percent(changed.labels_changed)} of the outcomes, so it "
