@@ -243,7 +243,7 @@ def test_an_accepted_caution_no_longer_counts():
     assert found.reasons == [
         "It passes every check, and leaves no caution to settle.",
         "Every kind of model that was trained on it treats the groups evenly.",
-        "Of the 2 such choices, it hides people best among the most useful.",
+        "Of the 2 such choices, no other is clearly more useful.",
     ]
 
 

@@ -253,6 +253,14 @@ def test_a_doubt_that_comes_to_matter_leads_to_its_question(desk):
     assert desk.draft.mistakes == []
 
 
+def test_a_column_that_the_table_lacks_is_taken_out_with_one_button(desk):
+    desk.load(plan(columns={"keep": ["visits", "height"]}))
+    assert "/columns?token=t#absent-1" in render(desk, "t", "open")
+    assert re.search("“height”, which this table lacks. +Take it out", desk.said("columns"))
+    desk.do("set_role", names=["height"], value="withheld")
+    assert desk.draft.plan() == Plan.from_dict(plan())
+
+
 def test_a_mistake_stays_with_its_field_and_blocks_the_release(desk):
     field = {"screen": "column-2", "field": "top", "path": ["treatments", "age", "top"]}
     desk.do("set_key", text="old", kind="number", **field)

@@ -196,6 +196,7 @@ def test_a_point_is_picked_and_its_caution_mended(steward, tmp_path):
     assert "This one cannot be accepted" in steward.text("#caution-1")
     steward.press("Hide each person among 11")
     assert steward.server.plan()["privacy"]["k"] == 11
+    assert steward.page.locator("#caution-1 button").count() == 0
     steward.press("Undo the changes")
     assert steward.server.plan()["privacy"]["k"] == 5
 

@@ -15,7 +15,7 @@ from fairveil.description import Methods
 from fairveil.errors import InputError
 from fairveil.jobs.trade_off.recommending import recommend
 from fairveil.page import chart, columns, saving, uploads, words
-from fairveil.page.draft import Place
+from fairveil.page.errors import Errors
 from fairveil.page.workspace import Workspace
 from fairveil.pipeline.options import options_of
 from fairveil.pipeline.registry import NONE, Side, method_class, methods_of, names_of
@@ -38,30 +38,6 @@ STEPS = {
 }
 SCREENS = (*STEPS, "plan", "finish")
 _NEED_NO_TABLE = ("open", "plan", "finish")
-
-
-class Errors:
-    """Hands each message to its field. Those that no field on this screen took are `left`."""
-
-    def __init__(self, workspace: Workspace, screen: str) -> None:
-        place, refused = workspace.refusal
-        self._screen = screen
-        self.left = workspace.draft.blame | dict.fromkeys(refused * (place.screen == screen), place)
-        for number, doubts in enumerate(workspace.draft.asked.values(), 1):
-            for doubt in doubts:
-                if self.take(doubt):
-                    self.left[f"{doubt.cause} {words.ANSWER_IT}"] = Place("open", f"ask-{number}")
-
-    def __call__(self, field: str) -> list[str]:
-        own = [text for text, place in self.left.items() if place == Place(self._screen, field)]
-        self.left = {text: place for text, place in self.left.items() if text not in own}
-        return list(map(words.beside_its_field, own))
-
-    def take(self, said: str) -> list[str]:
-        """The screen says this in its own way."""
-        taken = [text for text in self.left if said in text]
-        self.left = {text: place for text, place in self.left.items() if text not in taken}
-        return taken
 
 
 def render(workspace: Workspace, token: str, screen: str, at: int | None = None) -> str:

@@ -80,7 +80,7 @@ def _reasons(
     elif grade != "not measured":
         yield "It is not clearly fair, but no choice that is as safe is graded fairer."
     if others := sum(_standing(one, accepted) == _standing(best, accepted) for one in among) - 1:
-        yield f"Of the {others + 1} such choices, it hides people best among the most useful."
+        yield f"Of the {others + 1} such choices, no other is clearly more useful."
     if (changed := best.record.relabeling) and changed.labels_changed:
         yield (
             f"For fairness it changes {percent(changed.labels_changed)} of the outcomes, so it "

@@ -197,7 +197,8 @@ document.addEventListener("submit", (event) => {
 
 document.addEventListener("click", (event) => {
   const control = event.target.closest("a[href], :is(button, g)[data-do], [data-print], [data-close]");
-  if (!control) return;
+  // By the second half of a double click, another button may lie under the pointer.
+  if (!control || (control.dataset.do && event.detail > 1)) return;
   sendTyped();
   if (control.dataset.do) send(control);
   else if (control.dataset.print) {
