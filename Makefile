@@ -14,10 +14,11 @@ app: $(VENV)/.app
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
-# Reading, writing, every method once, and releases whose bytes are recorded.
+# Reading, writing, the page's guards, every method once, and releases whose bytes are recorded.
 QUICK = tests/test_versions.py tests/promised/test_seeded.py tests/promised/test_promises.py \
 	tests/table/test_reading_files.py tests/table/test_reading_formats.py \
-	tests/table/test_reading_types.py tests/table/test_writing.py -k 'not under_a_cap' \
+	tests/table/test_reading_types.py tests/table/test_writing.py tests/page/test_guard.py \
+	-k 'not under_a_cap' \
 	$(foreach name,synthetic mitiband gansan laftr,'tests/test_testing.py::test_every_method_keeps_the_contract[$(name)]')
 
 # For other tests: make test-lowest QUICK=tests/jobs
