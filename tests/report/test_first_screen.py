@@ -98,7 +98,7 @@ def test_a_refusal_says_in_full_how_to_go_on(tmp_path):
     done = desk.release("--seed", 0, code=1)
     assert "This is shortened." in done.out
     assert '= "why" }' in " ".join(done.out.split())
-    assert "release again with --force. The report is" in done.err
+    assert done.err.splitlines()[1] == "Edit the plan, and release again with --force."
     assert "earlier release" not in done.err
 
 

@@ -35,7 +35,7 @@ def failure_shown(as_json: bool, then: str = "") -> Iterator[None]:
         if error.report is not None:
             show(error.report, as_json)
         for note in getattr(error, "__notes__", ()):
-            say(f"{then} {note}".lstrip())
+            say(f"{note}\n{then}".rstrip())
         raise
 
 
