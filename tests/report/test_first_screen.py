@@ -98,7 +98,7 @@ def test_a_refusal_says_in_full_how_to_go_on(tmp_path):
     done = desk.release("--seed", 0, code=1)
     assert "This is shortened." in done.out
     assert '= "why" }' in " ".join(done.out.split())
-    assert done.err.splitlines()[1] == "Edit the plan, and release again with --force."
+    assert done.err.endswith(". Edit the plan, and release again with --force.\n")
     assert "earlier release" not in done.err
 
 

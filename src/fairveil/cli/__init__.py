@@ -77,7 +77,8 @@ def _run() -> None:
             f"Cautions to mend or accept: {one.found}" if one.code == UNACCEPTED else str(one)
             for one in error.checks
         )
-        _stop(1, f"Not met. {'. '.join(told)}.")
+        then = getattr(error, "__notes__", ())
+        _stop(1, " ".join([f"Not met. {'. '.join(told)}.", *then]).rstrip())
     except InputError as error:
         as_option = "[input]" in str(error) and "--" not in str(error)
         gap = "\n" if "\n" in str(error) else " "

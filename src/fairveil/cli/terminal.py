@@ -35,7 +35,9 @@ def failure_shown(as_json: bool, then: str = "") -> Iterator[None]:
         if error.report is not None:
             show(error.report, as_json)
         for note in getattr(error, "__notes__", ()):
-            say(f"{note}\n{then}".rstrip())
+            say(note)
+            # The command's last line tells what is left, as a refusal must fit one screen.
+            error.__notes__ = [then]
         raise
 
 
