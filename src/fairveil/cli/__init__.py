@@ -13,9 +13,8 @@ import typer
 import fairveil
 from fairveil.cli import assess, attack, metrics, page, publishing, tune
 from fairveil.cli.passwords import passwords_hidden
-from fairveil.cli.terminal import say
+from fairveil.cli.terminal import say, unmet
 from fairveil.errors import GuaranteeError, InputError
-from fairveil.findings import UNACCEPTED
 
 app = typer.Typer(
     name="fairveil",
@@ -73,12 +72,7 @@ def _run() -> None:
     try:
         app()
     except GuaranteeError as error:
-        told = (
-            f"Cautions to mend or accept: {one.found}" if one.code == UNACCEPTED else str(one)
-            for one in error.checks
-        )
-        then = getattr(error, "__notes__", ())
-        _stop(1, " ".join([f"Not met. {'. '.join(told)}.", *then]).rstrip())
+        _stop(1, unmet(error))
     except InputError as error:
         as_option = "[input]" in str(error) and "--" not in str(error)
         gap = "\n" if "\n" in str(error) else " "

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from fairveil.errors import GuaranteeError
+from fairveil.findings import UNACCEPTED
 from fairveil.progress import Advance, watching
 
 if TYPE_CHECKING:
@@ -34,11 +35,19 @@ def failure_shown(as_json: bool, then: str = "") -> Iterator[None]:
     except GuaranteeError as error:
         if error.report is not None:
             show(error.report, as_json)
-        for note in getattr(error, "__notes__", ()):
+        for note in (notes := getattr(error, "__notes__", ())):
             say(note)
-            # The command's last line tells what is left, as a refusal must fit one screen.
-            error.__notes__ = [then]
-        raise
+        # On one line, as a refusal must fit one screen.
+        say(f"{unmet(error)} {then if notes else ''}".rstrip())
+        sys.exit(1)
+
+
+def unmet(error: GuaranteeError) -> str:
+    told = (
+        f"Cautions to mend or accept: {one.found}" if one.code == UNACCEPTED else str(one)
+        for one in error.checks
+    )
+    return f"Not met. {'. '.join(told)}."
 
 
 def say(message: str) -> None:
