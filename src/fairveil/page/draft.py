@@ -128,11 +128,8 @@ class Draft:
         self.change(self.aside.following_reasons(self.keys, keys), place)
 
     def change(self, keys: Keys, place: Place) -> None:
-        before = list(self.blame)
         self._look(self.aside.following_roles(self.keys, keys, self._names))
-        self.blame = {
-            one: self.blame.get(one, Place()) if one in before else place for one in self.mistakes
-        }
+        self.blame = {one: self.blame.get(one, place) for one in self.mistakes}
 
     def _look(self, keys: Keys) -> None:
         self.keys, self.preview, self.unread = keys, None, ""

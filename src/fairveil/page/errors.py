@@ -18,7 +18,8 @@ class Errors:
         place, refused = workspace.refusal
         self._screen = screen
         self.left = workspace.draft.blame | dict.fromkeys(refused * (place.screen == screen), place)
-        for said, instead, place in _mended_elsewhere(workspace.draft):
+        # A screen is drawn twice a second during work, and then has no mistakes to place.
+        for said, instead, place in _mended_elsewhere(workspace.draft) if self.left else ():
             if self.take(said):
                 self.left[instead] = place
 

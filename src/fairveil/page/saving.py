@@ -19,10 +19,6 @@ from fairveil.plan.file import parse_keys
 from fairveil.plan.paths import files_named
 
 
-def command(seed: int) -> str:
-    return f"fairveil release TABLE --plan {PLAN} --out release --seed {seed}"
-
-
 def address(draft: Draft) -> str:
     """A plan is of no use without its hierarchies."""
     trees = any(file.kind == "hierarchy" for file in files_named(draft.keys))
@@ -31,7 +27,8 @@ def address(draft: Draft) -> str:
 
 def plan_text(workspace: Workspace, keys: Keys | None = None) -> str:
     """With any mistakes, so that unfinished work can be saved too."""
-    header = f"# To repeat the page's release: {command(workspace.seed)}\n"
+    command = f"fairveil release TABLE --plan {PLAN} --out release --seed {workspace.seed}"
+    header = f"# To repeat the page's release: {command}\n"
     return header + tomli_w.dumps(keys or workspace.draft.keys)
 
 
