@@ -111,9 +111,9 @@ def test_very_small_tables_with_odd_names(rows):
 
 def test_the_command_on_our_own_release(tmp_path):
     desk = Desk(tmp_path).put(keys=plan(attacks=INFERENCE))
-    desk.release()
+    desk.release("--seed", 0)
     arguments = ["attack", desk.file, "--original", desk.table, "--plan", desk.plan]
-    done = run(*arguments, "--key", desk.key, "--json", "--out", tmp_path / "audit")
+    done = run(*arguments, "--key", desk.key, "--seed", 0, "--json", "--out", tmp_path / "audit")
     # Reweighing's weights differ by group, so they give it away.
     assert done.json["attribute_inference"]["balanced_error"]["value"] < 0.05
     assert MARK not in done.err
